@@ -71,7 +71,7 @@ fn reply(request: &Value) -> Value {
             let title = format!("{path} divides by zero");
             json!({"path": path, "line": 1, "quote": "1 / 0", "severity": "critical", "category": "bug", "title": title, "message": title})
         };
-        return model::finds(&Vec::from_iter(paths.map(finding)));
+        return model::finds(&paths.map(finding).collect::<Vec<_>>());
     } else if model::offers(request, "submit_verdict") {
         return model::calls("submit_verdict", &json!({"keep": true, "reason": "It does."}));
     }

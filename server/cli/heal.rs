@@ -15,6 +15,7 @@ use engine::heal::{self, HealReport, HealRequest, HealStatus, OutputStream};
 
 /// The arguments of `heal`.
 #[derive(Args)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct HealArguments {
     /// The program and its arguments. If it fails, it runs a second time
     #[arg(value_name = "COMMAND", last = true, required = true)]

@@ -64,8 +64,10 @@ pub async fn start(
         words = words.iter().map(|word| relocated(word, root, &code)).collect();
     } else if let CodeLocation::Copy { output, .. } = location {
         env.extend(draft_view::variables_for_copy(output));
+        if task.is_typed {
+            words = words.iter().map(|word| relocated(word, root, &code)).collect();
         // Composer's programs load the project from where they are.
-        if !sandbox.level.is_enforced() || words[0].contains("/vendor/bin/") {
+        } else if !sandbox.level.is_enforced() || words[0].contains("/vendor/bin/") {
             words[0] = relocated(&words[0], root, &code);
         }
     }

@@ -16,6 +16,9 @@ use base::policy::{Access, CommandRequest};
 pub struct Task {
     /// The program and its arguments, which no shell sees.
     pub words: Vec<String>,
+    /// Whether a person typed the words, so that their folder's path in them means the code that
+    /// the task sees.
+    pub is_typed: bool,
     /// The working folder.
     pub folder: RepoPath,
     /// How long it may run.
@@ -139,6 +142,7 @@ impl Default for Task {
     fn default() -> Self {
         Self {
             words: Vec::new(),
+            is_typed: false,
             folder: RepoPath::default(),
             limit: Duration::from_mins(10),
             limit_signal: Signal::Term,

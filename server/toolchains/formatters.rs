@@ -124,7 +124,7 @@ pub async fn in_use(snapshot: &Snapshot) -> Result<Vec<ProjectTool>> {
         let is_marker =
             |file: &&RepoPath| formatter.markers.iter().any(|(name, _)| *name == file.file_name());
         let folders = files.iter().filter(is_marker).filter_map(RepoPath::parent);
-        for folder in BTreeSet::from_iter(folders) {
+        for folder in folders.collect::<BTreeSet<_>>() {
             let marker = markers::find(snapshot, formatter.markers, &folder).await?;
             if marker.and_then(|marker| marker.parent()).as_ref() == Some(&folder) {
                 let name = formatter.name();

@@ -107,10 +107,10 @@ fn unittest_runs_without_pytest_and_finds_a_helper_beside_the_tests() {
     let mut project = Project::with(&[
         ("cart.py", "def total(a, b):\n    return a + b\n"),
         ("tests/helper.py", "THREE = 3\n"),
-        ("tests/test_cart.py", test),
+        ("tests/testcart.py", test),
     ]);
     let line = "unittest: all 2 tests passed; 1 skipped.";
-    tells_right_from_wrong(&mut project, "cart.py", line, "test_two at tests/test_cart.py:5");
+    tells_right_from_wrong(&mut project, "cart.py", line, "test_two at tests/testcart.py:5");
 }
 
 #[test]
@@ -121,7 +121,7 @@ fn node_runs_the_files_that_use_its_runner_and_no_helper() {
     );
     in_each_sandbox(|_| {
         let mut project = Project::with(&[
-            ("package.json", r#"{"scripts": {"test": "npm run lint && borp", "lint": "eslint"}}"#),
+            ("package.json", r#"{"scripts": {"test": "npm run unit", "unit": "borp"}}"#),
             ("cart.js", SCRIPT),
             ("test/cart.test.js", &test),
             ("test/helper.js", "require('node:test');\nthrow new Error('I am no test');\n"),
@@ -154,6 +154,71 @@ fn node_tests_a_workspaces_dependants_with_the_edit() {
         let wrong = edit("packages/cart/index.js", "a + b", "a - b");
         assert_has(&fix(&mut project, vec![wrong]).error(), &["FAILED pays at packages/shop"]);
     });
+}
+
+#[test]
+fn node_is_followed_by_the_scripts_other_steps_and_tests_an_edit_to_data() {
+    let test =
+        format!("{NODE_TEST}test('rate', () => assert.equal(require('./data/rate.json'), 2));\n");
+    let mut project = Project::with(&[
+        (
+            "package.json",
+            r#"{"scripts": {"test": "node --test", "posttest": "node 'smoke run.js'"}}"#,
+        ),
+        ("data/rate.json", "2\n"),
+        ("rate.test.js", &test),
+        ("cart.js", SCRIPT),
+        ("smoke run.js", "require('node:assert').equal(require('./cart').total([1, 2]), 3);\n"),
+    ]);
+    assert_has(
+        &fix(&mut project, vec![edit("data/rate.json", "2", "3")]).error(),
+        &["FAILED rate"],
+    );
+    assert_has(
+        &fix(&mut project, vec![edit("cart.js", "a + b", "a - b")]).error(),
+        &["other steps of npm test"],
+    );
+    assert_eq!(
+        offered(&mut project, vec![edit("cart.js", "a + b", "b + a")]),
+        json!([
+            "node: 1 test passed, which is the whole suite.",
+            "the other steps of npm test passed."
+        ])
+    );
+}
+
+#[test]
+fn node_blames_an_edit_that_makes_a_steady_test_flaky() {
+    let test = format!(
+        "{NODE_TEST}test('two', () => assert.equal(require('./cart').total([1, 2]), 3));\n"
+    );
+    let mut project = Project::with(&[("cart.js", SCRIPT), ("cart.test.js", &test)]);
+    let every_other = "const fs = require('fs'), count = process.env.HOME + '/count';\n\
+                       fs.appendFileSync(count, 'x');\nconst start = fs.statSync(count).size % 2;\nexports";
+    let calls = vec![edit("cart.js", "exports", every_other), edit("cart.js", ", 0)", ", start)")];
+    assert_has(&fix(&mut project, calls).error(), &["did not pass", "FAILED two"]);
+}
+
+#[test]
+fn pytest_collects_what_its_settings_name_and_a_file_that_skips_itself_is_named() {
+    let mut project = Project::with(&[
+        ("pytest.ini", "[pytest]\r\naddopts = --doctest-modules\r\n"),
+        (
+            "cart.py",
+            "def total(a, b):\n    '''\n    >>> total(1, 2)\n    3\n    '''\n    return a + b\n",
+        ),
+    ]);
+    assert_has(
+        &fix(&mut project, vec![edit("cart.py", "a + b", "a - b")]).error(),
+        &["cart.total"],
+    );
+
+    let test = "import pytest\ncart = pytest.importorskip('cart')\n\ndef test_two():\n    pass\n";
+    let other = "def test_other():\n    pass\n";
+    let mut project =
+        Project::with(&[("cart.py", SOUND), ("test_cart.py", test), ("test_other.py", other)]);
+    let lines = offered(&mut project, vec![edit("cart.py", "def ", "import absent\ndef ")]);
+    assert_eq!(lines[0], "test_cart.test_two passed before, and did not run with the edit.");
 }
 
 #[test]

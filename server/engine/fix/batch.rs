@@ -164,7 +164,7 @@ impl Batch<'_, '_> {
             let result = fix_loop.carry_out(model, &draft, &task).await;
             (index, result.map(|result| (result.text, draft.edits_since(start))))
         });
-        let mut agents = stream::iter(Vec::from_iter(agents)).buffer_unordered(at_once);
+        let mut agents = stream::iter(agents.collect::<Vec<_>>()).buffer_unordered(at_once);
         let mut results = Vec::new();
         while let Some(result) = agents.next().await {
             results.push(result);

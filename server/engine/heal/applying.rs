@@ -7,6 +7,7 @@ use regex::Regex;
 
 use super::branch::HealBranch;
 use super::job_check::{JobCheck, printed};
+use super::weakening::is_among_tests;
 use crate::fix::Fixer;
 use crate::review::{self, ReviewRequest};
 use crate::session::Session;
@@ -16,7 +17,6 @@ use base::gap::GapReason;
 use base::job::Event;
 use base::outcome::describe;
 use base::secrets::redact_logged;
-use checks::is_test;
 use exec::CodeLocation;
 use repo::history::{ChangeOrigin, Conflicts, IsRunning, UndoLabel};
 use repo::{ChangeSet, Scope};
@@ -82,7 +82,7 @@ pub async fn apply(
 fn exceeded_limit(changes: &ChangeSet) -> Option<String> {
     let files = changes.files();
     let (added, removed) = changes.line_counts();
-    if files.keys().all(is_test) {
+    if files.keys().all(is_among_tests) {
         return Some("it changes only tests".to_owned());
     } else if files.len() > MOST_FILES {
         return Some(format!("it changes {} files, and the limit is {MOST_FILES}", files.len()));

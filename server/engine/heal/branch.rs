@@ -88,7 +88,10 @@ impl HealBranch {
         self.name = format!("{PREFIX}{id}");
         let mut number = 1;
         while self.is_taken().await? {
-            if !is_repeat_wanted {
+            // A fix that has been merged is not the fix of what fails now.
+            let is_merged =
+                self.repository.is_ancestor(&format!("refs/heads/{}", self.name), &self.head).await;
+            if !is_repeat_wanted && !is_merged.unwrap_or(false) {
                 return Ok(Some(self.name.clone()));
             }
             number += 1;

@@ -23,6 +23,8 @@ use base::secrets::{redact, redact_logged};
 use exec::{ApprovalStore, SandboxLevel, command_line};
 use toolchains::test_runners::telling_line;
 
+const PASS_ON: &str = "If it needs a variable of yours, name that in `exec.pass_env`.";
+
 /// The options of the `heal` command.
 pub struct HealRequest<'a> {
     /// The program and its arguments.
@@ -99,7 +101,7 @@ async fn heal(
         "this failure has been attempted already; pass --again for another attempt"
     );
     let limit = Duration::from_secs(limits.analyzer_seconds);
-    let task = job_check::task(request.words, session.root(), folder, limit);
+    let task = job_check::task(request.words, folder, limit);
     let environment = fixer.environment().await;
     let check =
         environment.map(|environment| Arc::new(JobCheck { task, environment, job: job.clone() }));
@@ -144,13 +146,13 @@ async fn find_fix(
     ensure!(
         output.exit_code != Some(0),
         "the command passes in the sandbox, so its failure comes from a variable, a file or a \
-         service that is withheld there"
+         service that is withheld there\n{PASS_ON}"
     );
     if !failure.shows_in(&text, &output.root) {
         let cause = output.restrictions.explain(&text);
         let cause = cause.unwrap_or_else(|| telling_line(&redact_logged(&text)));
         bail!(
-            "the command fails in another way in the sandbox, so no fix could be tested: {cause}"
+            "the command fails in another way in the sandbox, so no fix could be tested: {cause}\n{PASS_ON}"
         );
     }
 

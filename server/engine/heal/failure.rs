@@ -12,15 +12,20 @@ use toolchains::test_runners::telling_line;
 /// What differs between runs, or moves with other edits: times, addresses, lines and totals.
 static CHANGING: LazyLock<Regex> = LazyLock::new(|| {
     regex(
-        r"0x[0-9a-f]+|\b[0-9a-f]{7,}\b|\d+(?:[.:-]\d+)+|:\d+|\bline \d+|\d+ ?m?s\b|\d{4,}|\b(?:not )?ok \d+|\d+ (?:passed|passing|skipped|total|warnings?)|[=_\s-]+",
+        r"0x[0-9a-f]+|\b[0-9a-f]{7,}\b|\d+(?:[.:-]\d+)+|:\d+|\bline \d+|\d+ ?m?s\b|\d{4,}|\bnot ok \d+|\d+ (?:passed|passing|skipped|total|warnings?)|[=_\s-]+",
     )
 });
 static TELLS_OF_FAILURE: LazyLock<Regex> =
     LazyLock::new(|| regex(r"(?i)fail|error|exception|panic|assert|not ok|[✖✗×●]"));
+static TELLS_OF_PROGRESS: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r"(?i)\bok\b|\bpass|[✓✔√▶ℹ]|%\]|^#|^\? |\b(?:compiling|download\w*|finished|running|collect\w+|duration|checked)\b",
+    )
+});
 
 /// The lines that a command printed each time that it failed.
 pub struct Failure {
-    /// Those that tell of a failure, or all if none does.
+    /// All but those that tell of progress or of a pass, which change as the project grows.
     lines: BTreeSet<String>,
     /// The one that names the cause, if it was the same each time.
     cause: Option<String>,
@@ -33,9 +38,7 @@ impl Failure {
         let mut lines = &common & &others;
         let cause = plain_lines(&telling_line(&without_colours(first)), root).pop_first();
         let cause = cause.filter(|cause| lines.contains(cause) && TELLS_OF_FAILURE.is_match(cause));
-        if lines.iter().any(|line| TELLS_OF_FAILURE.is_match(line)) {
-            lines.retain(|line| TELLS_OF_FAILURE.is_match(line));
-        }
+        lines.retain(|line| TELLS_OF_FAILURE.is_match(line) || !TELLS_OF_PROGRESS.is_match(line));
         Self { lines, cause }
     }
 
@@ -50,9 +53,13 @@ impl Failure {
     /// Whether a run in `root` that printed `output` failed in the same way.
     pub fn shows_in(&self, output: &str, root: &Path) -> bool {
         let lines = plain_lines(output, root);
-        match &self.cause {
-            Some(cause) => lines.contains(cause),
-            None => self.lines.is_empty() || !self.lines.is_disjoint(&lines),
+        let is_telling = |line: &&String| TELLS_OF_FAILURE.is_match(line);
+        if let Some(cause) = &self.cause {
+            lines.contains(cause)
+        } else if self.lines.iter().any(|line| is_telling(&line)) {
+            self.lines.intersection(&lines).any(|line| is_telling(&line))
+        } else {
+            self.lines.is_empty() || !self.lines.is_disjoint(&lines)
         }
     }
 }
@@ -91,6 +98,14 @@ mod tests {
         let later = "/b/t.py:14: in x\r\n\x1b[31mFAILED\x1b[0m /b/t.py::test_1 - <X at 0x8e>\r\n1 failed, 9 passed in 3.50s";
         assert_eq!(id(later, "/b"), first);
         assert_ne!(id(&later.replace("test_1", "test_2"), "/b"), first);
+    }
+
+    #[test]
+    fn two_faults_with_the_same_last_line_are_two_failures() {
+        let [first, second] = ["a.py", "b.py"]
+            .map(|file| format!("F821 Undefined name\n --> {file}:3:1\nFound 1 error."));
+        assert_ne!(id(&first, "/a"), id(&second, "/a"));
+        assert_eq!(id(&format!("test_new PASSED [ 50%]\n{first}"), "/a"), id(&first, "/a"));
     }
 
     #[test]

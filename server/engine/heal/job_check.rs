@@ -1,6 +1,5 @@
 //! Runs the failed command in the sandbox, to judge an agent's edits.
 
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,7 +15,7 @@ use base::path::RepoPath;
 use base::secrets::redact_logged;
 use exec::{Task, TaskOutput};
 use repo::Snapshot;
-use toolchains::test_runners::telling_line;
+use toolchains::test_runners::{shell_variables, telling_line};
 
 const OUTPUT_BYTES: usize = 6_000;
 
@@ -79,17 +78,10 @@ impl AttemptCheck for JobCheck {
     }
 }
 
-/// The task for a command that was typed in `folder`. A path into the repository becomes a relative
-/// one, so that it leads to the edited code in a copy too.
-pub fn task(words: &[String], root: &Path, folder: RepoPath, limit: Duration) -> Task {
-    let depth = folder.folders().count() + usize::from(!folder.as_str().is_empty());
-    let relative = |word: &String| match RepoPath::within(root, word.as_ref()) {
-        Ok(path) if Path::new(word).is_absolute() => {
-            format!("./{}{}", "../".repeat(depth), path.as_str())
-        }
-        _ => word.clone(),
-    };
-    Task { words: words.iter().map(relative).collect(), folder, limit, ..Task::default() }
+/// The task for a command that was typed in `folder`.
+pub fn task(words: &[String], folder: RepoPath, limit: Duration) -> Task {
+    let env = shell_variables();
+    Task { words: words.to_vec(), folder, limit, env, is_typed: true, ..Task::default() }
 }
 
 /// All that a run printed, without colours and not redacted.

@@ -1,5 +1,6 @@
 //! Tells which edits touch what judges the code, and which of those weaken it.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -7,7 +8,6 @@ use serde_json::Value;
 
 use base::path::RepoPath;
 use base::text::{Text, clip};
-use checks::is_test;
 use repo::diff::changed_lines;
 use repo::{ChangeSet, FileEdit};
 
@@ -17,6 +17,13 @@ static RUNNER_SETTINGS: LazyLock<Regex> = LazyLock::new(|| {
         r"^(?:\..*|conftest\.py|(?:site|user)customize\.py|noxfile\.py|setup\.cfg|(?:gnu)?makefile|justfile|rakefile|taskfile.*",
         r"|(?:pytest|tox|mypy|ruff|pyrightconfig|biome|clippy|rustfmt|phpunit|phpstan|phpcs|tsconfig|jsconfig)(?:\..*)?\.(?:ini|toml|jsonc?|xml|neon|dist)",
         r"|(?:jest|vitest|vite|eslint|prettier|playwright|karma|ava)\.(?:config|conf|setup|workspace)\..*|.*\.snap)$",
+    ))
+});
+/// A path in lower case, with `_` between the words of its names, that belongs to the tests.
+static TEST_PATH: LazyLock<Regex> = LazyLock::new(|| {
+    regex(concat!(
+        r"(?:^|[/._-])(?:tests?|testing|testdata|fixtures?|mocks?|golden|expected|approved|e2e)(?:$|[/._-])",
+        r"|(?:^|[/_])(?:specs?|snapshots|baselines)[/_]|[._-]spec\.|(?:^|/)test[^/]*\.py$|\.out$",
     ))
 });
 /// A script with one of these words in its name is a test, if the command names it.
@@ -30,6 +37,7 @@ static SILENCER: LazyLock<Regex> = LazyLock::new(|| {
     regex(concat!(
         r"noqa|type: ?ignore|(?:pyright|mypy): ?ignore|@ts-(?:ignore|nocheck|expect-error)|eslint-disable|biome-ignore|nolint|@phpstan-ignore",
         r"|#!?\[(?:allow|expect|ignore|should_panic)\b|cfg!?\((?:not\()?(?:test|any\(\))|doctest: ?\+SKIP",
+        r"|\b(?:it|test|describe|unittest|t)\.(?:skip|Skip|only|todo|expectedFailure)|\bx(?:it|describe)\(|markTestSkipped|\bif \(?(?:false|False)\b",
         r"|\bexit[ (]0\b|\|\| ?true\b|\bpytest\b|PYTEST_|JEST_WORKER|\bVITEST\b|SkipTest|testing\.Testing\(",
     ))
 });
@@ -65,9 +73,15 @@ pub fn judges_code(path: &RepoPath, edit: &FileEdit, command: &str) -> bool {
         return before
             .is_some_and(|before| MANIFEST_KEYS.iter().any(|key| before[key] != after[key]));
     }
-    is_test(path)
+    is_among_tests(path)
         || RUNNER_SETTINGS.is_match(&name)
         || (command.contains(path.file_name()) && CHECK_NAME.is_match(&name))
+}
+
+/// Whether a file's path says that it is a test, a test's helper, or what a test compares with.
+pub fn is_among_tests(path: &RepoPath) -> bool {
+    static HUMP: LazyLock<Regex> = LazyLock::new(|| regex("([a-z0-9])([A-Z])"));
+    TEST_PATH.is_match(&HUMP.replace_all(path.as_str(), "${1}_$2").to_lowercase())
 }
 
 /// Why the edits weaken a test or silence a check, a sentence for each file that does.
@@ -83,16 +97,15 @@ fn weakens(path: &RepoPath, edit: &FileEdit, judges_code: bool) -> Option<String
     let nothing = Text::new("");
     let [before, after] =
         [&edit.before, &edit.after].map(|text| text.as_deref().unwrap_or(&nothing));
-    let lines = |text: &'_ Text, range: std::ops::Range<usize>| -> Vec<String> {
+    let lines = |text: &'_ Text, range: Range<usize>| -> Vec<String> {
         let lines = range.map(|line| text.line(line).trim().to_owned());
         lines.filter(|line| !line.is_empty()).collect()
     };
-    // Rust's tests are often at the end of the file that they test.
-    let is_test_start = |line: &str| line.trim().starts_with("#[") && line.contains("test");
-    let inline_tests = before.lines().position(is_test_start).filter(|_| path.extension() == "rs");
+    let inline_tests = inline_tests(path, before);
     for hunk in changed_lines(before, after) {
         let (removed, added) = (lines(before, hunk.old.clone()), lines(after, hunk.new));
-        let is_in_tests = inline_tests.is_some_and(|start| hunk.old.end > start);
+        let is_in_tests =
+            inline_tests.iter().any(|test| hunk.old.start < test.end && hunk.old.end > test.start);
         let adds_test = path.extension() == "rs" && added.iter().any(|line| line == "#[test]");
         if (judges_code && !removed.is_empty())
             || (is_in_tests && (!removed.is_empty() || !adds_test))
@@ -111,6 +124,29 @@ fn weakens(path: &RepoPath, edit: &FileEdit, judges_code: bool) -> Option<String
         }
     }
     None
+}
+
+/// The lines of the tests inside a source file: Rust's test items, and Python's doctests.
+fn inline_tests(path: &RepoPath, text: &Text) -> Vec<Range<usize>> {
+    static ATTRIBUTE: LazyLock<Regex> =
+        LazyLock::new(|| regex(r"^#\[(?:cfg\(test\)|(?:\w+::)*(?:rs)?test\b)"));
+    let lines: Vec<_> = text.lines().map(str::trim_end).collect();
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let mut tests = Vec::new();
+    for (start, first) in lines.iter().enumerate() {
+        let mut later = lines[start + 1..].iter();
+        let length = if path.extension() == "rs" && ATTRIBUTE.is_match(first.trim_start()) {
+            later
+                .position(|line| indent(line) <= indent(first) && line.ends_with(['}', ';']))
+                .map(|last| last + 1)
+        } else if first.trim_start().starts_with(">>> ") {
+            later.position(|line| ["", "\"\"\"", "'''"].contains(&line.trim_start()))
+        } else {
+            continue;
+        };
+        tests.push(start..length.map_or(lines.len(), |length| start + 1 + length));
+    }
+    tests
 }
 
 fn regex(pattern: &str) -> Regex {
@@ -143,6 +179,19 @@ mod tests {
             ("a.py", "import os\n", "import os  # noqa\n", true),
             ("a.py", "f(1)  # noqa\n", "f(2)  # noqa\n", false),
             ("a.py", "f()\n", "sys.exit(0)\nf()\n", true),
+            ("testUtils.js", "if (a) throw b;\n", "if (c) throw b;\n", true),
+            ("expected.out", "3\n", "2\n", true),
+            ("shop/spec.py", "x = 1\n", "x = 2\n", false),
+            ("latest.py", "x = 1\n", "x = 2\n", false),
+            ("a.py", ">>> f()\n3\n\nx = 1\n", ">>> f()\n2\n\nx = 1\n", true),
+            ("a.py", ">>> f()\n3\n\nx = 1\n", ">>> f()\n3\n\nx = 2\n", false),
+            ("a.py", "def b():\n", "@unittest.skip('no')\ndef b():\n", true),
+            (
+                "a.rs",
+                "#[cfg(test)]\nmod tests;\nconst A: u8 = 1;\n",
+                "#[cfg(test)]\nmod tests;\nconst A: u8 = 2;\n",
+                false,
+            ),
             ("Makefile", "test:\n\tpytest\n", "test:\n\ttrue\n", true),
             ("TSCONFIG.JSON", "{\"strict\": true}", "{}", true),
             (

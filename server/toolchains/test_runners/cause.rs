@@ -9,10 +9,11 @@ use base::text::clip;
 const LINE_CHARACTERS: usize = 200;
 
 /// Patterns for that line, the most telling first.
-static PATTERNS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
+static PATTERNS: LazyLock<[Regex; 5]> = LazyLock::new(|| {
     [
         // An exception, as Python, JavaScript and PHP print one, or a compiler's error.
         r"^(?:E +|PHP |Uncaught )?(?:[\w.]*(?:Error|Exception)(?: \[\w+\])?|error(?:\[\w+\])?|(?:Fatal|Parse) error): \S",
+        r"^E +\S|^FAILED ",
         r"(?i)not found|no such file|cannot find|can't find|no module|permission denied|read-only",
         r"(?i)\berr(?:or)?\b|\bfatal\b|\bpanic|\bcannot\b|\bcould not\b",
         r"(?i)\bfail",
@@ -25,6 +26,7 @@ pub fn telling_line(output: &str) -> String {
     // Node prints the source line that threw, and a stack after the message.
     let is_noise = |line: &&str| {
         ["at ", "throw ", "raise ", "File \"", "> "].iter().any(|start| line.starts_with(start))
+            || line.contains("Warning: ")
     };
     let lines: Vec<_> = output.lines().map(str::trim).filter(|line| !is_noise(line)).collect();
     // Of Python's chained exceptions, the last is the one that ended it.
@@ -58,6 +60,7 @@ mod tests {
                 "error[E0425]: no `b`",
             ),
             ("the sum is wrong\n})\n", "the sum is wrong"),
+            ("E   assert 1 == 2\nCacheWarning: Permission denied\n1 failed", "assert 1 == 2"),
             ("", "it printed nothing"),
         ] {
             assert_eq!(telling_line(output), expected);

@@ -19,6 +19,8 @@ const CONFIG_EXTENSIONS: [&str; 6] = ["ts", "mts", "js", "mjs", "cjs", "json"];
 pub struct SuiteChoice {
     /// The suite.
     pub suite: Suite,
+    /// The other runners' suites for the same path.
+    pub others: Vec<Suite>,
     /// Sentences on the tests that are left out, since a pass must not seem to cover them.
     pub warnings: Vec<String>,
 }
@@ -32,8 +34,7 @@ pub async fn make(
     let TestRequest { path, runner: wanted, .. } = request;
     let wanted = wanted.map(known_runner).transpose()?;
     let start = if is_file { path.parent().unwrap_or_default() } else { path.clone() };
-    let has_runner = |runner: &TestRunner| !runner.extensions.is_empty() && runner.takes(path);
-    let is_code = is_file && (path.is_source() || RUNNERS.iter().any(has_runner));
+    let is_code = is_file && has_runner(path);
     let files = if is_code { std::slice::from_ref(path) } else { &finder.files };
     let files: Vec<_> = files.iter().filter(|file| file.below(&start).is_some()).collect();
 
@@ -44,7 +45,10 @@ pub async fn make(
             // Python's manifests are often there only for a linter.
             let counts = |file: &&RepoPath| {
                 runner.takes(file)
-                    && (!runner.is_for_python() || is_code || (runner.is_test_file)(file))
+                    && (!runner.is_for_python()
+                        || is_code
+                        || suite.has_other_tests
+                        || (runner.is_test_file)(file))
             };
             let is_chosen = match wanted {
                 Some(wanted) => wanted.name == runner.name,
@@ -58,9 +62,8 @@ pub async fn make(
     }
     // A package's own `npm test` knows it better than a runner further up does. Other scripts are
     // the last resort, and so come after all but a Python suite with no test.
-    let is_empty = |suite: &Suite| suite.runner.is_for_python() && suite.files.is_empty();
     found.sort_by_key(|suite| {
-        (is_empty(suite), suite.runner.is_script() && suite.runner.name != NPM_TEST)
+        (suite.is_empty(), suite.runner.is_script() && suite.runner.name != NPM_TEST)
     });
 
     let mut below = finder.packages();
@@ -107,9 +110,17 @@ pub async fn make(
         let folders = listed(&below);
         warnings.push(format!("The packages in {folders} may have tests that were not run."));
     }
-    let script = suite.wider_script.iter();
-    warnings.extend(script.map(|it| format!("`npm test` is `{it}`, which may run other tests.")));
-    Ok(SuiteChoice { suite, warnings })
+    if !suite.other_steps.is_empty() {
+        let steps = suite.other_steps.join(" && ");
+        warnings.push(format!("`npm test` also runs `{steps}`, which was not run."));
+    }
+    let others = others.into_iter().cloned().collect();
+    Ok(SuiteChoice { suite, others, warnings })
+}
+
+/// Whether a file is in a language that some known runner tests.
+pub fn has_runner(file: &RepoPath) -> bool {
+    RUNNERS.iter().any(|runner| !runner.extensions.is_empty() && runner.takes(file))
 }
 
 fn known_runner(name: &str) -> Result<&'static TestRunner, ToolError> {

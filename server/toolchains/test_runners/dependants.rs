@@ -33,7 +33,9 @@ pub async fn find(
     found.add(own.clone());
     let mut beside = finder.suites_in(&own.folder).await?;
     beside.retain(|suite| own.is_scripted() && suite.is_scripted());
-    beside.into_iter().for_each(|suite| found.add(suite));
+    for suite in beside {
+        found.add(suite);
+    }
     let Some(manifest) = manifest_name(own.runner) else { return Ok(found) };
 
     let manifests = finder.files.iter().filter(|file| file.file_name() == manifest);
@@ -80,7 +82,7 @@ impl AffectedSuites {
             if runner.name == "cargo" && !manifest["workspace"].is_null() {
                 let excluded = manifest["workspace"]["exclude"].as_array().into_iter().flatten();
                 let excluded = excluded.filter_map(|path| markers::joined(folder, path.as_str()?));
-                workspaces.push((folder.clone(), Vec::from_iter(excluded)));
+                workspaces.push((folder.clone(), excluded.collect::<Vec<_>>()));
             }
         }
         self.suites.retain(|Suite { folder, .. }| {
@@ -109,7 +111,9 @@ async fn main_suite(
     }
     // These name no test files, or need not.
     let has_tests = |suite: &Suite| {
-        ["cargo", "go", NPM_TEST].contains(&suite.runner.name) || !suite.files.is_empty()
+        ["cargo", "go", NPM_TEST].contains(&suite.runner.name)
+            || !suite.files.is_empty()
+            || suite.has_other_tests
     };
     Ok(suites.into_iter().find(has_tests))
 }

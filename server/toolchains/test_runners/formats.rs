@@ -100,7 +100,8 @@ pub fn junit(xml: &str) -> Result<Vec<ParsedTest>> {
             let detail = failure.into_iter().chain(error).next();
             let status = TestStatus::of(detail.is_some(), !skipped.is_empty());
             let JunitDetail { message, text } = detail.unwrap_or_default();
-            let is_whole_file = message == "collection failure";
+            let is_whole_file = message == "collection failure"
+                || skipped.iter().any(|detail| detail.message == "collection skipped");
             // pytest's own word for a file that cannot be imported says nothing of why.
             let raised: Vec<_> =
                 text.lines().filter_map(|line| line.strip_prefix("E   ")).collect();

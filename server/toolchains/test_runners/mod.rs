@@ -17,6 +17,7 @@ mod arguments;
 mod cause;
 mod choice;
 mod dependants;
+mod for_edit;
 mod formats;
 mod npm_script;
 mod places;
@@ -34,7 +35,8 @@ use anyhow::{Result, bail};
 use self::arguments::{TestScope, TestSelection};
 pub use self::cause::telling_line;
 use self::choice::SuiteChoice;
-pub use self::plan::TestPlan;
+pub use self::for_edit::{EditPlans, plan_for_edit, script_for};
+pub use self::plan::{TestPlan, shell_variables};
 pub use self::report::{Test, TestEnding, TestReport, TestStatus};
 pub use self::runners::{DJANGO, UNITTEST};
 use self::runners::{NPM_TEST, RUNNERS};
@@ -55,17 +57,6 @@ pub struct TestRequest<'a> {
     pub runner: Option<&'a str>,
 }
 
-/// The runs that test an edit to one path.
-#[derive(Default)]
-pub struct EditPlans {
-    /// The tests that are likeliest to notice it, unless its suite is too small to split.
-    pub related: Option<TestPlan>,
-    /// Each whole suite that it can break, the nearest first.
-    pub suites: Vec<TestPlan>,
-    /// Why a suite has no plan, or will not see the edit.
-    pub gaps: Vec<String>,
-}
-
 /// Chooses a runner for `request` and builds its command. `configured` is `tests.command`, which is
 /// used if it is set and the request names no runner.
 pub async fn plan(
@@ -79,70 +70,11 @@ pub async fn plan(
         let is_whole = words == arguments::configured(configured, &RepoPath::default(), None)?;
         return Ok(TestPlan::configured(snapshot, words, is_whole));
     }
-    let SuiteChoice { suite, warnings } =
+    let SuiteChoice { suite, warnings, .. } =
         choice::make(&SuiteFinder::new(snapshot).await?, request, is_file).await?;
     let mut plan = plan_part(snapshot, suite, request, is_file).await?;
     plan.warnings.splice(..0, warnings);
     Ok(plan)
-}
-
-/// Plans the tests for an edit to `path`, which is a file or a folder that exists.
-pub async fn plan_for_edit(
-    snapshot: &Snapshot,
-    configured: &[String],
-    path: &RepoPath,
-) -> Result<EditPlans> {
-    let request = TestRequest { path: path.clone(), ..TestRequest::default() };
-    let is_file = is_file(snapshot, path).await?;
-    let mut plans = EditPlans::default();
-    if !configured.is_empty() {
-        plans.suites.push(plan(snapshot, configured, &TestRequest::default()).await?);
-        let related = plan(snapshot, configured, &request).await?;
-        plans.related = Some(related).filter(|related| is_file && !related.is_whole());
-        return Ok(plans);
-    }
-    let finder = SuiteFinder::new(snapshot).await?;
-    let own = choice::make(&finder, &request, is_file).await?.suite;
-    related::require_tests(&own, path)?;
-    let affected = dependants::find(&finder, &own, path).await?;
-    plans.gaps = affected.warnings;
-    if is_file && !own.needs_build && !related::is_small(&own) {
-        let is_member = !affected.suites.iter().any(|suite| suite.is(&own));
-        let around = affected.suites.iter().map(|suite| &suite.folder);
-        let workspace =
-            around.filter(|folder| is_member && own.folder.below(folder).is_some()).max();
-        let related = plan_part(snapshot, own.clone(), &request, is_file).await.ok();
-        plans.related =
-            related.map(|plan| workspace.map_or(plan.clone(), |it| plan.as_part_of(it)));
-    }
-    for suite in affected.suites {
-        let planned = if suite.needs_build {
-            script_beside(&finder, &suite).await
-        } else {
-            plan_whole(&finder, suite).await
-        };
-        match planned {
-            Ok(plan) => plans.suites.push(plan),
-            Err(error) => plans.gaps.push(ToolError::of(&error).message),
-        }
-    }
-    Ok(plans)
-}
-
-/// The package's own `test` script, for when the runner of `plan` cannot start by itself.
-pub async fn script_for(snapshot: &Snapshot, plan: &TestPlan) -> Result<Option<TestPlan>> {
-    let finder = SuiteFinder::new(snapshot).await?;
-    let suites = finder.suites_in(plan.package()).await?;
-    let Some(suite) =
-        suites.iter().find(|it| it.runner.name == plan.runner && !it.runner.is_script())
-    else {
-        return Ok(None);
-    };
-    // A script that only starts the runner would fail in the same way.
-    if suite.is_scripted() && suite.wider_script.is_none() {
-        return Ok(None);
-    }
-    Ok(script_beside(&finder, suite).await.ok())
 }
 
 /// The runners that the project uses, with where, and whether each is installed there.
@@ -160,6 +92,7 @@ pub async fn in_use(snapshot: &Snapshot, configured: &[String]) -> Result<Vec<Pr
     for folder in finder.packages().into_iter().rev() {
         let suites = finder.suites_in(&folder).await?;
         let has_scripted = suites.iter().any(Suite::is_scripted);
+        let has_other_steps = suites.iter().any(|suite| !suite.other_steps.is_empty());
         for suite in suites {
             let runner = suite.runner;
             let is_used = match runner.name {
@@ -167,9 +100,10 @@ pub async fn in_use(snapshot: &Snapshot, configured: &[String]) -> Result<Vec<Pr
                     let is_chosen = finder.python_runner(&folder, &folder).await? == runner.name;
                     let known = claimed.len();
                     claimed.extend(suite.files.iter().filter(|_| is_chosen).cloned());
-                    is_chosen && (claimed.len() > known || runner.name == DJANGO)
+                    is_chosen
+                        && (claimed.len() > known || runner.name == DJANGO || suite.has_other_tests)
                 }
-                NPM_TEST => !has_scripted || suite.needs_build,
+                NPM_TEST => !has_scripted || has_other_steps,
                 _ => !runner.is_for_javascript() || !has_scripted || suite.is_scripted(),
             };
             if is_used {
@@ -236,29 +170,4 @@ async fn plan_part(
         plan.warnings.push(format!("Only tests that name {path} were run; give a folder for all."));
     }
     Ok(plan)
-}
-
-/// Plans all of a suite, by the package's script if the runner is missing.
-async fn plan_whole(finder: &SuiteFinder<'_>, suite: Suite) -> Result<TestPlan> {
-    let whole = TestPlan::of(finder.snapshot, TestSelection::whole(suite.clone())).await;
-    match whole {
-        Err(error) if !suite.is_scripted() => {
-            script_beside(finder, &suite).await.map_err(|_| error)
-        }
-        whole => whole,
-    }
-}
-
-/// Plans the `test` script for the package and the language of a suite.
-async fn script_beside(finder: &SuiteFinder<'_>, like: &Suite) -> Result<TestPlan> {
-    let folder = &like.folder;
-    let is_for_it = |suite: &Suite| {
-        suite.runner.is_script() && ["", like.runner.extensions].contains(&suite.runner.extensions)
-    };
-    match finder.suites_in(folder).await?.into_iter().find(is_for_it) {
-        Some(script) => TestPlan::of(finder.snapshot, TestSelection::whole(script)).await,
-        None => {
-            bail!(ToolError::new(ErrorCode::NotFound, format!("{folder} has no `test` script")))
-        }
-    }
 }

@@ -56,14 +56,19 @@ const DEEPEST_CALL: usize = 5;
 /// A package's `test` script, with the scripts that it calls.
 #[derive(Default)]
 pub struct NpmScript {
-    /// The script as it is written.
-    pub text: String,
-    /// The test runners that it starts.
+    /// The first start of each known test runner.
     pub calls: Vec<RunnerCall>,
-    /// Whether it builds something before any runner starts.
+    /// Whether it builds something or changes the shell's state before any runner starts.
     pub builds_first: bool,
-    /// Whether any step is not a known runner.
-    pub does_more: bool,
+    /// The lines of its steps other than `calls`, such as a type check.
+    pub other_steps: Vec<String>,
+}
+
+/// One command of a script.
+struct Step {
+    line: String,
+    /// Never empty.
+    words: Vec<String>,
 }
 
 /// How a script starts a test runner.
@@ -84,16 +89,20 @@ impl NpmScript {
     pub fn of(manifest: &str) -> Option<Self> {
         let manifest: Value = serde_json::from_str(manifest).ok()?;
         let scripts = &manifest["scripts"];
+        scripts["test"].as_str()?;
         let mut steps = Vec::new();
         add_steps(scripts, "test", DEEPEST_CALL, &mut steps);
-        steps.retain(|words| !["echo", "exit", "true", ":"].contains(&words[0].as_str()));
-        let mut script = Self { text: scripts["test"].as_str()?.to_owned(), ..Self::default() };
-        for words in &steps {
-            if let Some(call) = RunnerCall::of(words) {
-                script.calls.push(call);
-            } else {
-                script.builds_first |= script.calls.is_empty() && builds(words);
-                script.does_more = true;
+        steps.retain(|step| !["echo", "exit", "true", ":"].contains(&step.words[0].as_str()));
+        let mut script = Self::default();
+        for Step { line, words } in &steps {
+            match RunnerCall::of(words) {
+                Some(call) if script.call_of(call.runner).is_none() => script.calls.push(call),
+                // It only starts `node --test`, which is found by the tests' imports.
+                _ if words[0] == "borp" => {}
+                _ => {
+                    script.builds_first |= script.calls.is_empty() && builds(words);
+                    script.other_steps.push(line.clone());
+                }
             }
         }
         (!steps.is_empty()).then_some(script)
@@ -106,12 +115,10 @@ impl NpmScript {
 }
 
 /// Adds the commands of one script, with those of the scripts that it calls in their place.
-fn add_steps(scripts: &Value, name: &str, depth: usize, steps: &mut Vec<Vec<String>>) {
-    for name in [format!("pre{name}"), name.to_owned()] {
-        let Some(line) = scripts[&name].as_str() else { continue };
-        let words = shlex::split(line).unwrap_or_else(|| vec![line.to_owned()]);
-        for step in words.split(|word| word == "&&").filter(|step| !step.is_empty()) {
-            let words: Vec<_> = step.iter().map(String::as_str).collect();
+fn add_steps(scripts: &Value, name: &str, depth: usize, steps: &mut Vec<Step>) {
+    for name in [format!("pre{name}"), name.to_owned(), format!("post{name}")] {
+        for step in scripts[&name].as_str().map(Step::all_in).unwrap_or_default() {
+            let words: Vec<_> = step.words.iter().map(String::as_str).collect();
             let called = match words[..] {
                 [manager, "run" | "run-script", name] | [manager, name]
                     if MANAGERS.contains(&manager) =>
@@ -121,33 +128,53 @@ fn add_steps(scripts: &Value, name: &str, depth: usize, steps: &mut Vec<Vec<Stri
                 ["node", "--run", name] => Some(name),
                 _ => None,
             };
+            // A build stays as it is called, since its name may be all that tells of it.
             match called.filter(|name| depth > 0 && scripts[name].is_string()) {
-                Some(name) => {
-                    // Its name may be all that tells of a build.
-                    steps.extend(builds(step).then(|| step.to_vec()));
-                    add_steps(scripts, name, depth - 1, steps);
-                }
-                None => steps.push(step.to_vec()),
+                Some(name) if !builds(&step.words) => add_steps(scripts, name, depth - 1, steps),
+                _ => steps.push(step),
             }
         }
     }
 }
 
+impl Step {
+    /// The commands that `&&` joins in a script, or all of it as one if it cannot be split there.
+    fn all_in(script: &str) -> Vec<Self> {
+        let step = |line: &str| {
+            let words = shlex::split(line).filter(|words| !words.is_empty())?;
+            Some(Self { line: line.trim().to_owned(), words })
+        };
+        let steps: Option<Vec<_>> = script.split("&&").map(step).collect();
+        steps.filter(|_| !script.contains("||")).unwrap_or_else(|| Vec::from_iter(step(script)))
+    }
+}
+
+/// The known runner whose installed program this path is.
+fn runner_in(path: &str) -> Option<&'static str> {
+    let name = path.rsplit('/').next()?.split('.').next()?.trim_start_matches('_');
+    RUNNERS.into_iter().find(|runner| *runner == name && path.contains("node_modules/"))
+}
+
 fn builds(words: &[String]) -> bool {
     let mut parts = words.iter().take(3).flat_map(|word| word.split([':', '/', '.', '-']));
-    parts.any(|part| BUILDS.contains(&part)) && !words.iter().any(|word| word == "--noEmit")
+    let makes_files =
+        parts.any(|part| BUILDS.contains(&part)) && !words.iter().any(|word| word == "--noEmit");
+    makes_files || ["cd", "export", "source", "."].contains(&words[0].as_str())
 }
 
 impl RunnerCall {
     /// `None` unless the command is a known runner, and needs no shell.
     fn of(words: &[String]) -> Option<Self> {
-        if words.iter().any(|word| word.contains(['$', '`', ';', '>']) || word.starts_with('|')) {
+        if words
+            .iter()
+            .any(|word| word.contains(['$', '`', ';', '>']) || word.starts_with(['|', '&']))
+        {
             return None;
         }
         let mut call = Self::default();
         let mut words = words.iter().map(String::as_str).peekable();
         let mut is_wrapped = false;
-        let program = loop {
+        let mut program = loop {
             let word = words.next()?;
             let name = word.rsplit('/').next().unwrap_or(word).trim_start_matches('_');
             match word.split_once('=') {
@@ -158,6 +185,16 @@ impl RunnerCall {
                 None => break name,
             }
         };
+        // As in `node --experimental-vm-modules node_modules/jest/bin/jest.js`.
+        let mut ahead = words.clone().enumerate().skip_while(|(_, word)| word.starts_with("--"));
+        if let Some((flags, file)) = ahead.next().filter(|_| program == "node")
+            && let Some(runner) = runner_in(file)
+        {
+            let options = words.by_ref().take(flags).collect::<Vec<_>>().join(" ");
+            call.env.extend((flags > 0).then(|| ("NODE_OPTIONS".to_owned(), options)));
+            words.next();
+            program = runner;
+        }
         let is_node = program == "node" && words.clone().any(|word| word == "--test");
         call.runner =
             RUNNERS.into_iter().find(|name| *name == program).or(is_node.then_some("node"))?;
@@ -197,7 +234,7 @@ mod tests {
         let calls = script.calls.iter().map(|RunnerCall { runner, env, options, patterns }| {
             format!("{runner} {env:?} {options:?} {patterns:?}")
         });
-        let marks = [(script.builds_first, "builds"), (script.does_more, "more")];
+        let marks = [(script.builds_first, "builds"), (!script.other_steps.is_empty(), "more")];
         let marks = marks.into_iter().filter(|(is_so, _)| *is_so).map(|(_, mark)| mark.to_owned());
         calls.chain(marks).collect::<Vec<_>>().join(", ")
     }
@@ -208,6 +245,13 @@ mod tests {
             (r#""test": "echo \"Error: no test specified\" && exit 1""#, "none"),
             (r#""test": "pnpm vitest run --coverage""#, "vitest {} [] []"),
             (r#""test": "ava""#, "more"),
+            (r#""test": "mocha a && mocha b""#, r#"mocha {} [] ["a"], more"#),
+            (r#""test": "jest", "posttest": "tsc""#, "jest {} [] [], more"),
+            (r#""test": "cd app && jest""#, "jest {} [] [], builds, more"),
+            (
+                r#""test": "node --trace-warnings node_modules/jest/bin/jest.js src""#,
+                r#"jest {"NODE_OPTIONS": "--trace-warnings"} [] ["src"]"#,
+            ),
             (r#""test": "npm test""#, "more"),
             (r#""test": "pnpm -r test""#, "more"),
             (r#""test": "jest | tee log""#, "more"),

@@ -1,6 +1,6 @@
 //! One run of one runner: its command, narrower runs of it, and the reading of its results.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 use std::path::Path;
 use std::time::Duration;
@@ -8,16 +8,31 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::arguments::{REPORT, TestScope, TestSelection, split_go_name};
-use super::runners::{CONFIGURED, TestResults};
+use super::runners::{CONFIGURED, NPM_TEST, OTHER_STEPS, TestResults};
+use super::suite::Suite;
 use super::{Test, TestReport, formats, identity, places};
 use crate::detect::programs;
 use base::path::RepoPath;
+use base::process::SHELL;
+use base::secrets;
 use exec::{Signal, Task, TaskOutput};
 use repo::{Content, Snapshot};
 
 const REPORT_BYTES: usize = 64 << 20;
 /// With more failures than this, they are not named in a command.
 const MOST_NAMED: usize = 100;
+const SHELL_VARIABLES: [&str; 10] = [
+    "CI",
+    "PYTHONPATH",
+    "DJANGO_SETTINGS_MODULE",
+    "NODE_PATH",
+    "NODE_ENV",
+    "NODE_OPTIONS",
+    "GOFLAGS",
+    "CGO_ENABLED",
+    "RUSTFLAGS",
+    "RAILS_ENV",
+];
 
 /// One run of one runner.
 #[derive(Clone)]
@@ -26,7 +41,7 @@ pub struct TestPlan {
     pub runner: &'static str,
     /// Its words still hold [`REPORT`].
     task: Task,
-    /// `None` for the configured command.
+    /// `None` for a command that is no known runner.
     selection: Option<TestSelection>,
     /// The folder of its suite, which for a Cargo workspace's member is above its own.
     suite_folder: RepoPath,
@@ -42,10 +57,18 @@ impl TestPlan {
         let suite = &selection.suite;
         let runner = suite.runner;
         let program = programs::require(snapshot, &suite.folder, runner.program).await?;
-        let env = runner.environment.iter().map(|&(name, value)| (name.into(), value.into()));
+        let env =
+            runner.environment.iter().map(|&(name, value)| (name.to_owned(), value.to_owned()));
+        let mut all = shell_variables();
+        for (name, mut value) in env.chain(suite.call.env.clone()) {
+            if let Some(earlier) = all.get(&name).filter(|_| name == "PYTHONPATH") {
+                value = [earlier.as_str(), &value].join(if cfg!(windows) { ";" } else { ":" });
+            }
+            all.insert(name, value);
+        }
         let task = Task {
             words: vec![program],
-            env: env.chain(suite.call.env.clone()).collect(),
+            env: all,
             // Interrupted, pytest still reports the tests that have run.
             limit_signal: if runner.name == "pytest" { Signal::Int } else { Signal::Term },
             ..base_task(snapshot, runner.name, &suite.folder)
@@ -63,6 +86,21 @@ impl TestPlan {
             suite_folder,
             selection: None,
             is_whole,
+            warnings: Vec::new(),
+        }
+    }
+
+    /// The plan that runs the steps of a suite's `npm test` which start no known runner.
+    pub(super) fn of_other_steps(snapshot: &Snapshot, suite: &Suite) -> Self {
+        let words = SHELL.map(str::to_owned).into_iter().chain([suite.other_steps.join(" && ")]);
+        let task = Task { words: words.collect(), ..base_task(snapshot, NPM_TEST, &suite.folder) };
+        let suite_folder = suite.folder.clone();
+        Self {
+            runner: OTHER_STEPS,
+            task,
+            suite_folder,
+            selection: None,
+            is_whole: true,
             warnings: Vec::new(),
         }
     }
@@ -101,6 +139,11 @@ impl TestPlan {
     /// The same run, as a part of the suite of the workspace in `folder`.
     pub(super) fn as_part_of(&self, folder: &RepoPath) -> Self {
         Self { suite_folder: folder.clone(), is_whole: false, ..self.clone() }
+    }
+
+    /// Whether it runs a project's own `test` script.
+    pub fn is_script(&self) -> bool {
+        self.selection.as_ref().is_some_and(|selection| selection.suite.runner.is_script())
     }
 
     /// Whether it runs all of its suite.
@@ -237,10 +280,23 @@ impl TestPlan {
     }
 }
 
+/// Those of the user's variables that decide how tests are found and loaded.
+pub fn shell_variables() -> BTreeMap<String, String> {
+    let set = SHELL_VARIABLES
+        .iter()
+        .filter_map(|&name| Some((name.to_owned(), std::env::var(name).ok()?)));
+    // An editor's debugger adds a file of its own to NODE_OPTIONS, which the sandbox hides.
+    let is_usable = |(name, value): &(String, String)| {
+        secrets::find(value).is_empty() && !(name == "NODE_OPTIONS" && value.contains('/'))
+    };
+    set.filter(is_usable).collect()
+}
+
 fn base_task(snapshot: &Snapshot, runner: &str, folder: &RepoPath) -> Task {
     Task {
         folder: folder.clone(),
         limit: Duration::from_secs(snapshot.workspace().limits.analyzer_seconds),
+        env: shell_variables(),
         program_folders: programs::folders(snapshot, folder),
         identity: Some(identity(runner)),
         ..Task::default()

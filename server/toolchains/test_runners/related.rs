@@ -43,9 +43,9 @@ pub fn is_small(suite: &Suite) -> bool {
     (1..=SMALL_SUITE).contains(&suite.files.len())
 }
 
-/// Fails for a Python suite with no test, since any Python project is taken to have a suite.
+/// Fails for a Python suite with no test.
 pub fn require_tests(suite: &Suite, source: &RepoPath) -> Result<()> {
-    if suite.files.is_empty() && suite.runner.is_for_python() {
+    if suite.is_empty() {
         bail!(ToolError::new(ErrorCode::NotFound, format!("there is no test file for {source}")));
     }
     Ok(())

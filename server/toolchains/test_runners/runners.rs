@@ -15,6 +15,8 @@ pub const UNITTEST: &str = "unittest";
 pub const NODE: &str = "node";
 /// The name of the runner that stands for a package's `test` script.
 pub const NPM_TEST: &str = "npm test";
+/// The name for the steps of that script which start no known runner.
+pub const OTHER_STEPS: &str = "the other steps of npm test";
 const SCRIPTS: &str = "js jsx mjs cjs ts tsx mts cts vue svelte astro";
 /// The files beside which a Python package's tests run.
 pub const PYTHON_MANIFESTS: Markers = &[
@@ -112,7 +114,7 @@ pub static RUNNERS: [TestRunner; 14] = [
         program: "python3",
         extensions: "py",
         markers: &[("manage.py", "django")],
-        is_test_file: is_python_test,
+        is_test_file: is_unittest_file,
         arguments: arguments::django,
         environment: &[("PYTHONDONTWRITEBYTECODE", "1"), ("NO_COLOR", "1")],
         results: TestResults::Stderr(unittest::cases),
@@ -123,7 +125,7 @@ pub static RUNNERS: [TestRunner; 14] = [
         program: "python3",
         extensions: "py",
         markers: PYTHON_MANIFESTS,
-        is_test_file: is_python_test,
+        is_test_file: is_unittest_file,
         arguments: arguments::unittest,
         environment: &[("PYTHONDONTWRITEBYTECODE", "1"), ("NO_COLOR", "1")],
         results: TestResults::Stderr(unittest::cases),
@@ -271,8 +273,12 @@ impl TestRunner {
     }
 }
 
-/// Whether a file is named as a Python test module.
-pub fn is_python_test(file: &RepoPath) -> bool {
+/// Whether a file is named as a module that unittest discovers, or that pytest would.
+pub fn is_unittest_file(file: &RepoPath) -> bool {
+    is_python_test(file) || (file.file_name().starts_with("test") && file.extension() == "py")
+}
+
+fn is_python_test(file: &RepoPath) -> bool {
     file.file_name().strip_suffix(".py").is_some_and(|stem| {
         ["test", "tests"].contains(&stem) || stem.starts_with("test_") || stem.ends_with("_test")
     })

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::npm_script::{NpmScript, RunnerCall};
 use super::runners::{
-    DJANGO, NODE, NPM_TEST, RUNNERS, TestRunner, UNITTEST, is_python_test, is_script_test,
+    DJANGO, NODE, NPM_TEST, RUNNERS, TestRunner, UNITTEST, is_script_test, is_unittest_file,
 };
 use crate::detect::markers;
 use base::path::{Globs, RepoPath};
@@ -44,8 +44,10 @@ pub struct Suite {
     pub files: Vec<RepoPath>,
     /// Whether the package's script builds something first, which the runner alone would not.
     pub needs_build: bool,
-    /// The package's script, if it does more than start this runner.
-    pub wider_script: Option<String>,
+    /// The steps of the package's script that start no known runner, or one a second time.
+    pub other_steps: Vec<String>,
+    /// Whether its settings name tests that `files` may lack, such as doctests.
+    pub has_other_tests: bool,
 }
 
 /// The files of a repository, in which suites are looked for.
@@ -81,9 +83,11 @@ impl<'a> SuiteFinder<'a> {
                 call: call.unwrap_or_default(),
                 files: self.test_files(runner, folder),
                 needs_build: script.is_some_and(|script| script.builds_first),
-                wider_script: script
-                    .filter(|script| script.does_more && !runner.is_script())
-                    .map(|script| script.text.clone()),
+                other_steps: script
+                    .filter(|_| !runner.is_script())
+                    .map(|script| script.other_steps.clone())
+                    .unwrap_or_default(),
+                has_other_tests: false,
             };
             if self.complete(&mut suite, script).await? {
                 suites.push(suite);
@@ -136,6 +140,13 @@ impl<'a> SuiteFinder<'a> {
             }
             "pytest" | DJANGO | UNITTEST => {
                 suite.call.env.extend(self.unittest_path(suite));
+                for (name, _) in
+                    suite.runner.markers.iter().filter(|_| suite.runner.name == "pytest")
+                {
+                    let settings = self.text(folder, name).await?;
+                    suite.has_other_tests |=
+                        ["--doctest", "python_files"].iter().any(|it| settings.contains(it));
+                }
                 true
             }
             "mocha" | NODE if suite.is_scripted() => {
@@ -178,7 +189,8 @@ impl<'a> SuiteFinder<'a> {
             return Ok(DJANGO);
         }
         let files = self.files.iter().filter(|file| file.below(folder).is_some());
-        let tests = files.filter(|file| is_python_test(file) || file.file_name() == "conftest.py");
+        let tests =
+            files.filter(|file| is_unittest_file(file) || file.file_name() == "conftest.py");
         let tests: Vec<_> = tests.cloned().collect();
         let has_fixtures = tests.iter().any(|file| file.file_name() == "conftest.py");
         let look = |code: &[u8]| Some((NEEDS_PYTEST.is_match(code), USES_UNITTEST.is_match(code)));
@@ -241,6 +253,11 @@ impl<'a> SuiteFinder<'a> {
 }
 
 impl Suite {
+    /// Whether it is a Python suite with no test. Any Python project is taken to have a suite.
+    pub fn is_empty(&self) -> bool {
+        self.runner.is_for_python() && self.files.is_empty() && !self.has_other_tests
+    }
+
     /// Whether the package's `test` script starts this runner.
     pub fn is_scripted(&self) -> bool {
         !self.call.runner.is_empty()

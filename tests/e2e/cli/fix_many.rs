@@ -29,7 +29,7 @@ fn model(answer: impl Fn(&str, &Seen) -> Answer + Send + Sync + 'static) -> Mode
                 let claim = worded(claim, &format!("Fault in {name}"), &format!("{name} is off."));
                 with(claim, "severity", if *name == "e" { "critical" } else { "warning" })
             });
-            return submit(&Vec::from_iter(claims));
+            return submit(&claims.collect::<Vec<_>>());
         }
         let name = NAMES.iter().find(|name| seen.prompt.contains(&format!("Fault in {name}")));
         answer(name.unwrap(), seen)

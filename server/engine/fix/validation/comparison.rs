@@ -30,7 +30,7 @@ pub fn judge(validator: &EditValidator<'_>, run: &ComparedRun, validation: &mut 
     let is_excused = validator.expectations.must_pass.is_empty();
     match before {
         _ if run.hangs => {
-            faults.push(format!("With the edit {name} hangs, and without it, it ends."))
+            faults.push(format!("With the edit {name} hangs, and without it, it ends."));
         }
         _ if run.is_flaky && is_broken(&run.with) => {}
         Some(before) if is_excused && is_exit_code_only && is_broken(before) => {
@@ -154,8 +154,10 @@ pub fn absences(
         }
     }
     let edits = validator.draft.pending();
+    let skipped_files: Vec<_> = with.tests(TestStatus::Skipped).collect();
     let is_edited = |test: &&Test| {
         expectations.keeps_tests
+            || skipped_files.iter().any(|file| file.is_whole_file && file.origin == test.origin)
             || test.origin.as_ref().is_none_or(|origin| edits.files().contains_key(origin))
     };
     let is_lost = |test: &&Test| matches!(with.status_of(test), None | Some(TestStatus::Skipped));

@@ -50,7 +50,8 @@ fn of_whole(run: &ComparedRun) -> Option<String> {
     let report = &run.with;
     let [passed, failed, skipped] = [TestStatus::Passed, TestStatus::Failed, TestStatus::Skipped]
         .map(|status| report.with(status).count());
-    let is_complete = !is_broken(report) && !report.tests.iter().any(|test| test.is_whole_file);
+    let is_complete =
+        !is_broken(report) && !report.with(TestStatus::Failed).any(|test| test.is_whole_file);
     let result = match (passed, failed) {
         (0, _) => return (report.ending == TestEnding::Passed).then(|| " passed".to_owned()),
         _ if !is_complete => format!("{} passed", tests(passed)),

@@ -19,6 +19,10 @@ use toolchains::test_runners::{Test, TestStatus};
 pub fn may_lose_tests(with: &TestReports, edits: &ChangeSet) -> bool {
     let is_edited =
         |test: &Test| test.origin.as_ref().is_none_or(|origin| edits.files().contains_key(origin));
+    // A file that skips itself may do so because the edited code no longer imports.
+    if with.tests(TestStatus::Skipped).any(|test| test.is_whole_file) {
+        return true;
+    }
     edits.files().iter().any(|(path, FileEdit { before, after })| {
         let (Some(before), true) = (before, is_test(path)) else {
             return inline_tests(after.as_deref()) < inline_tests(before.as_deref());

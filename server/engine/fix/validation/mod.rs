@@ -100,7 +100,7 @@ impl EditValidator<'_> {
                 .not_run
                 .push("Nothing was run: `fix.verify` is `checks`.".to_owned());
         } else {
-            self.format_and_test(&mut validation).await?;
+            Box::pin(self.format_and_test(&mut validation)).await?;
         }
         validation.evidence.failed.extend(validation.warnings.clone());
         Ok(validation)

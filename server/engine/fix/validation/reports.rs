@@ -61,7 +61,7 @@ pub fn never_started(report: &TestReport) -> bool {
 
 /// The runner and its package, as in "vitest in web".
 pub fn title(runner: &str, folder: &RepoPath) -> String {
-    let is_command = runner.contains([' ', '.']);
+    let is_command = runner.contains([' ', '.']) && !runner.starts_with("the ");
     let runner = if is_command { format!("`{runner}`") } else { runner.to_owned() };
     if folder.as_str().is_empty() { runner } else { format!("{runner} in {folder}") }
 }

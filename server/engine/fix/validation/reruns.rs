@@ -6,14 +6,18 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::EditValidator;
-use super::reports::{TestReports, alike, is_broken};
+use super::reports::{TestReports, alike, is_broken, never_started};
 use repo::Snapshot;
 use toolchains::test_runners::{Test, TestEnding, TestPlan, TestReport, TestStatus};
 
-/// A test that fails one run in two is then blamed on one edit in 128.
+/// A test that fails one run in two fails all of these, and passes as many without the edit, once in
+/// 64 times.
 const MOST_REPEATS: usize = 3;
-/// Once the repeats on one side have taken this long, there are no more than must be.
-const REPEAT_TIME: Duration = Duration::from_secs(8);
+/// A test that passes this many runs without the edit was not flaky before it. Fewer do if they are slow.
+const STEADY_RUNS: usize = 8;
+const FEWEST_STEADY_RUNS: usize = 6;
+/// The time for each wanted repeat. Once all of it is used, there are no more.
+const REPEAT_TIME: Duration = Duration::from_secs(3);
 /// A run with the edit hangs if it takes this many times as long as without it.
 const SLOWDOWN: u32 = 3;
 const SHORTEST_HANG: Duration = Duration::from_secs(10);
@@ -51,6 +55,13 @@ impl ComparedRun {
         Self { plan, with, without, flaky: Vec::new(), is_flaky: false, hangs: false }
     }
 
+    /// Whether the runner, or any of its test files, loads neither with the edit nor without.
+    pub fn never_loads(&self) -> bool {
+        let mut unloaded = self.with.with(TestStatus::Failed).filter(|test| test.is_whole_file);
+        (never_started(&self.with) && self.without.0.iter().any(never_started))
+            || unloaded.any(|test| self.without.status_of(test) == Some(TestStatus::Failed))
+    }
+
     /// Runs what failed again, with a time limit of its own. The run was given the time `had`. A
     /// failure that an `earlier` run has explained is not looked into twice.
     pub async fn look_into(
@@ -79,7 +90,9 @@ impl ComparedRun {
                 suspects.push(test.clone());
             }
         }
+        let known = self.flaky.len();
         reruns.look_into_tests(self, suspects).await?;
+        reruns.look_for_new_flakiness(self, known).await?;
         let same_suite = earlier.iter().filter(|run| run.plan.has_suite_of(&self.plan));
         if self.with.with(TestStatus::Failed).next().is_some() {
             self.without.0.extend(same_suite.flat_map(|run| run.without.0.iter().cloned()));
@@ -187,6 +200,44 @@ impl Reruns<'_> {
         Ok(())
     }
 
+    /// Takes back the excuse of a flaky test that fails often with the edit and never without it.
+    /// The first `known` of the run's flaky tests have been looked at.
+    async fn look_for_new_flakiness(&self, run: &mut ComparedRun, known: usize) -> Result<()> {
+        let mut suspects = Vec::from_iter(&run.flaky[known..]);
+        suspects.retain(|test| run.without.status_of(test).is_none());
+        if suspects.is_empty() {
+            return Ok(());
+        }
+        let with = &run.with;
+        let plan = run.plan.narrowed(&suspects).unwrap_or_else(|| run.plan.clone());
+        let Some(old_plan) = plan.adapted_to(&self.before).await? else { return Ok(()) };
+        let is_settled = |reports: &[TestReport]| {
+            suspects.iter().all(|test| outcomes(with, reports, test).failed)
+        };
+        let without =
+            self.repeat_up_to(STEADY_RUNS, &self.before, &old_plan, WITHOUT, is_settled).await?;
+        suspects.retain(|test| {
+            let Outcomes { passed, failed } = outcomes(with, &without, test);
+            passed && !failed && without.len() >= FEWEST_STEADY_RUNS
+        });
+        if suspects.is_empty() {
+            return Ok(());
+        }
+        let fails_often = |reports: &[TestReport], test: &Test| {
+            reports.chunks(1).filter(|report| outcomes(with, report, test).failed).count() >= 2
+        };
+        let is_settled =
+            |reports: &[TestReport]| suspects.iter().any(|test| fails_often(reports, test));
+        let again = self
+            .repeat_up_to(FEWEST_STEADY_RUNS, self.validator.draft, &plan, AGAIN, is_settled)
+            .await?;
+        let broken: Vec<Test> =
+            suspects.into_iter().filter(|test| fails_often(&again, test)).cloned().collect();
+        run.flaky.retain(|test| !broken.iter().any(|other| other.is(test)));
+        run.without.0.extend(without.into_iter().filter(|_| !broken.is_empty()));
+        Ok(())
+    }
+
     /// Runs a plan on the code without the edit, if that has its tests.
     async fn without(
         &self,
@@ -207,7 +258,19 @@ impl Reruns<'_> {
         activity: &str,
         is_settled: impl Fn(&[TestReport]) -> bool,
     ) -> Result<Vec<TestReport>> {
+        self.repeat_up_to(MOST_REPEATS, snapshot, plan, activity, is_settled).await
+    }
+
+    async fn repeat_up_to(
+        &self,
+        most: usize,
+        snapshot: &Snapshot,
+        plan: &TestPlan,
+        activity: &str,
+        is_settled: impl Fn(&[TestReport]) -> bool,
+    ) -> Result<Vec<TestReport>> {
         let started = Instant::now();
+        let time = REPEAT_TIME * u32::try_from(most)?;
         let mut reports = Vec::new();
         loop {
             // Each side may take the whole limit, so that a slow suite is still compared.
@@ -216,10 +279,7 @@ impl Reruns<'_> {
                     .run_tests(snapshot, plan, self.validator.time_limit(), activity)
                     .await?,
             );
-            if reports.len() == MOST_REPEATS
-                || started.elapsed() > REPEAT_TIME
-                || is_settled(&reports)
-            {
+            if reports.len() == most || started.elapsed() > time || is_settled(&reports) {
                 return Ok(reports);
             }
         }

@@ -11,10 +11,8 @@ use super::{Clock, EditValidator, Validation, comparison, counts};
 use base::path::RepoPath;
 use base::tool_error::ToolError;
 use exec::Task;
-use repo::{Content, Snapshot};
-use toolchains::test_runners::{self, EditPlans, TestEnding, TestPlan, TestRequest, TestStatus};
-
-const PROSE: [&str; 4] = ["md", "rst", "txt", "adoc"];
+use repo::Snapshot;
+use toolchains::test_runners::{self, TestEnding, TestPlan, TestRequest, TestStatus};
 
 /// The test commands that cover a set of edited files.
 pub struct TestRuns {
@@ -33,20 +31,26 @@ impl TestRuns {
             let gaps = vec!["the settings do not allow it".to_owned()];
             return Ok(Self { plans: VecDeque::new(), gaps, has_missed_tests: true });
         }
+        let configured = &validator.environment.settings.tests.command;
         let mut first = Vec::new();
         let mut rest = Vec::new();
         let mut gaps = Vec::new();
         let mut has_missed_tests = false;
-        for path in paths.iter().filter(|path| !PROSE.contains(&path.extension().as_str())) {
-            match plans_for(validator, path).await {
+        for path in paths.iter().filter(|path| !is_prose(path)) {
+            match test_runners::plan_for_edit(validator.draft, configured, path).await {
                 Ok(plans) => {
-                    let own = plans.related.or_else(|| plans.suites.first().cloned());
-                    own.into_iter().for_each(|plan| add(&mut first, plan));
+                    if let Some(own) = plans.related.or_else(|| plans.suites.first().cloned()) {
+                        add(&mut first, own);
+                    }
                     plans.suites.into_iter().for_each(|plan| add(&mut rest, plan));
                     has_missed_tests |= !plans.gaps.is_empty();
                     gaps.extend(plans.gaps);
                 }
-                Err(error) => gaps.push(ToolError::of(&error).message),
+                Err(error) => {
+                    has_missed_tests |=
+                        !test_runners::in_use(validator.draft, configured).await?.is_empty();
+                    gaps.push(ToolError::of(&error).message);
+                }
             }
         }
         gaps.dedup();
@@ -82,7 +86,7 @@ impl TestRuns {
             let had = clock.left();
             let report = validator.run_tests(validator.draft, &plan, had, activity).await?;
             let mut run = ComparedRun::new(plan, report);
-            clock.pause_for(run.look_into(validator, had, &runs)).await?;
+            clock.pause_for(Box::pin(run.look_into(validator, had, &runs))).await?;
             // A few related files that do not load say nothing of the rest of their suite.
             let is_about_runner = run.plan.is_whole() || run.with.tests.is_empty();
             if is_about_runner
@@ -90,8 +94,12 @@ impl TestRuns {
                 && run.without.0.iter().any(never_started)
             {
                 self.plans.retain(|plan| !plan.has_suite_of(&run.plan));
-                let script = test_runners::script_for(validator.draft, &run.plan).await?;
-                script.into_iter().for_each(|script| self.plans.push_front(script));
+            }
+            if is_about_runner
+                && run.never_loads()
+                && let Some(script) = test_runners::script_for(validator.draft, &run.plan).await?
+            {
+                self.plans.push_front(script);
             }
             let mut found = Validation::default();
             comparison::judge(validator, &run, &mut found);
@@ -120,9 +128,9 @@ impl TestRuns {
             // A suite's own script, or all of it, says what there is to say of an earlier run.
             let is_replaced = runs[index + 1..].iter().any(|later| {
                 let is_finished = later.with.ending != TestEnding::Timeout;
-                let stands_in = never_started(&run.with)
+                let stands_in = run.never_loads()
                     && later.plan.package() == run.plan.package()
-                    && later.with.tests.is_empty()
+                    && later.plan.is_script()
                     && later.with.ending == TestEnding::Passed;
                 stands_in || (later.plan.covers(&run.plan) && is_finished && run.flaky.is_empty())
             });
@@ -177,7 +185,7 @@ pub async fn run_own_tests(
 ) -> Result<TestReports> {
     let configured = &validator.environment.settings.tests.command;
     let mut plans = Vec::new();
-    for path in paths.iter().filter(|path| !PROSE.contains(&path.extension().as_str())) {
+    for path in paths.iter().filter(|path| !is_prose(path)) {
         let request = TestRequest { path: path.clone(), ..TestRequest::default() };
         if let Ok(plan) = test_runners::plan(snapshot, configured, &request).await {
             add(&mut plans, plan);
@@ -201,21 +209,9 @@ fn add(plans: &mut Vec<TestPlan>, plan: TestPlan) {
     }
 }
 
-/// Plans the tests for one path. No runner can tell which tests need a file that is gone, or one
-/// that is not code, so those get the whole of the nearest package that has tests.
-async fn plans_for(validator: &EditValidator<'_>, path: &RepoPath) -> Result<EditPlans> {
-    let snapshot = validator.draft;
-    let configured = &validator.environment.settings.tests.command;
-    let is_there = !matches!(snapshot.read(path).await?, Content::Missing);
-    let mut result = test_runners::plan_for_edit(snapshot, configured, path).await;
-    if is_there && path.is_source() {
-        return result;
-    }
-    for folder in std::iter::successors(path.parent(), RepoPath::parent) {
-        if result.is_ok() {
-            break;
-        }
-        result = test_runners::plan_for_edit(snapshot, configured, &folder).await;
-    }
-    result
+/// Whether a file is documentation, which no test is taken to read.
+fn is_prose(path: &RepoPath) -> bool {
+    let is_in_manual = path.folders().last().is_none_or(|top| ["doc", "docs"].contains(&top));
+    ["md", "rst", "adoc"].contains(&path.extension().as_str())
+        && (is_in_manual || path.file_name().to_lowercase().starts_with("readme"))
 }
