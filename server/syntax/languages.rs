@@ -266,7 +266,10 @@ static RUST: Dialect = Dialect {
     own_class: &["Self"],
     superclass: &[],
     function_keyword: Some("fn "),
-    built_ins: "Result Option Box String Vec drop default clone from into to_string to_owned as_ref \
+    built_ins: "AsMut AsRef Clone Copy Default DoubleEndedIterator Drop Eq Err ExactSizeIterator Extend \
+                Fn FnMut FnOnce From FromIterator Into IntoIterator Iterator None Ok Ord PartialEq \
+                PartialOrd Send Sized Some Sync ToOwned ToString TryFrom TryInto Unpin \
+                Result Option Box String Vec drop default clone from into to_string to_owned as_ref \
                 as_str as_slice as_bytes is_empty into_iter iter_mut is_some is_none starts_with \
                 get_ref get_mut into_inner contains_key push_str to_vec as_mut as_path",
     ..PLAIN

@@ -95,6 +95,7 @@ impl UseClassifier<'_> {
                 || self.may_come_from_a_library(change)
                 || was_reopened(change)
                 || wrapped_a_global(change)
+                || self.may_come_from_a_module(target)
                 || self.is_declared_with_a_macro(change)
                 || self.has_become_a_snippet(change)
                 || self.gains_a_definer(change)
@@ -158,6 +159,19 @@ impl UseClassifier<'_> {
                 let text = file.text.as_str();
                 occurrences(text, &change.name).any(|at| is_declaration(text, at))
             })
+    }
+
+    /// Whether a Ruby module has a constant that a class lost. Any file can include it in a base.
+    fn may_come_from_a_module(&self, target: &SearchTarget) -> bool {
+        let change = &target.change;
+        let is_in_module = |symbol: &Symbol| {
+            let parent = symbol.definition().parent.map(|parent| symbol.file.symbol(parent));
+            parent.is_some_and(|parent| parent.kind() == DefinitionKind::Mixin)
+        };
+        change.dialect.has(LanguageFeature::BareCalls)
+            && change.was.kind == DefinitionKind::Constant
+            && self.classes_of(change).any(|class| self.after.ancestry(&class).has_external_base)
+            && self.namesakes(target).iter().any(is_in_module)
     }
 
     /// Whether the markup of a Svelte component now defines what its script did.
@@ -472,12 +486,15 @@ impl UseClassifier<'_> {
 
 /// Whether a Ruby class was only opened again, to add to one that is defined elsewhere.
 fn was_reopened(change: &DefinitionChange) -> bool {
+    let heading = change.old_text.line(change.old_text.line_of(change.was.name_range.start));
+    let stem = module_name(change.old_path.as_str()).replace('_', "");
+    let is_in_others_module = heading.contains("::") && !stem.eq_ignore_ascii_case(&change.name);
     let mut words = change.old_path.as_str().split(['/', '_', '.']);
     change.dialect.has(LanguageFeature::BareCalls)
         && change.was.kind == DefinitionKind::Class
         && change.was.parent.is_none()
         && change.was.bases.is_empty()
-        && words.any(|word| PATCHES.contains(&word))
+        && (is_in_others_module || words.any(|word| PATCHES.contains(&word)))
 }
 
 /// Whether a PHP function called the global one of its name, to which its callers now fall back.

@@ -71,7 +71,7 @@ impl Scheduler<'_, '_> {
             let (done, total) = self.progress.counts();
             job.emit(Event::Progress { done, total, unit: "files reviewed" });
             // Verifiers go first, since each brings a finding to someone who is waiting.
-            while running.len() < self.context.limits().parallel_agents {
+            while running.len() < self.context.limits().parallel_agents && !job.is_cancelled() {
                 if let Some((index, input)) = self.tracker.next_input() {
                     match self.verifier {
                         None => self.tracker.record_result(
@@ -116,6 +116,9 @@ impl Scheduler<'_, '_> {
                     failures.of_verifiers +=
                         failures.add(error.context("a finding was not verified"));
                     self.tracker.keep_unverified(index);
+                }
+                None if job.is_cancelled() => {
+                    return Err(failures.worst.unwrap_or_else(|| StopReason::Cancelled.into()));
                 }
                 None if self.tracker.release_followers() => {}
                 None => return failures.worst.map_or(Ok(()), Err),

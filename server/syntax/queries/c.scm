@@ -11,6 +11,7 @@
 [(preproc_def name: (_) @name) (preproc_function_def name: (_) @name)] @constant
 ; A macro that is defined only where it is lacking comes from elsewhere too.
 (preproc_ifdef name: (_) @_guard (preproc_def name: (_) @name) @constant @override (#eq? @_guard @name))
+(preproc_ifdef name: (_) @_guard (preproc_function_def name: (_) @name) @constant @override (#eq? @_guard @name))
 [(type_definition declarator: (type_identifier) @name) (enumerator name: (_) @name)] @constant
 (enum_specifier name: (_) @name body: (_)) @constant
 [(struct_specifier name: (_) @name body: (_)) (union_specifier name: (_) @name body: (_))] @class
