@@ -48,7 +48,7 @@ static PACKAGE: LazyLock<Regex> = LazyLock::new(|| {
         r"<artifactId>([^<]+)",
         r#"["']([\w.-]+:[\w.-]+)[:"']"#,
         r#"(?:PackageReference Include|package id)="([^"]+)"#,
-        r#"(?:\bgem|_dependency)\W+([\w.-]+)"#,
+        r"(?:\bgem|_dependency)\W+([\w.-]+)",
     ];
     Regex::new(&forms.join("|")).expect("it is valid")
 });
@@ -97,7 +97,7 @@ impl UseClassifier<'_> {
                 || wrapped_a_global(change)
                 || self.may_come_from_a_module(target)
                 || self.is_declared_with_a_macro(change)
-                || self.has_become_a_snippet(change)
+                || has_become_a_snippet(change)
                 || self.gains_a_definer(change)
                 || self.has_changed_language(change)
                 || self.has_become_a_dependency(change)
@@ -172,12 +172,6 @@ impl UseClassifier<'_> {
             && change.was.kind == DefinitionKind::Constant
             && self.classes_of(change).any(|class| self.after.ancestry(&class).has_external_base)
             && self.namesakes(target).iter().any(is_in_module)
-    }
-
-    /// Whether the markup of a Svelte component now defines what its script did.
-    fn has_become_a_snippet(&self, change: &DefinitionChange) -> bool {
-        let text = change.site.text.as_str();
-        occurrences(text, &change.name).any(|at| text[..at].trim_end().ends_with("{#snippet"))
     }
 
     /// Whether TypeScript imports only a type, which a declaration file beside the module has.
@@ -510,4 +504,10 @@ fn wrapped_a_global(change: &DefinitionChange) -> bool {
 
 fn is_manifest(file: &FileChange) -> bool {
     MANIFESTS.iter().any(|name| file.path.file_name().to_lowercase().contains(name))
+}
+
+/// Whether the markup of a Svelte component now defines what its script did.
+fn has_become_a_snippet(change: &DefinitionChange) -> bool {
+    let text = change.site.text.as_str();
+    occurrences(text, &change.name).any(|at| text[..at].trim_end().ends_with("{#snippet"))
 }
