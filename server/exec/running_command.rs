@@ -142,10 +142,10 @@ impl RunningCommand {
         let state = Arc::clone(&command.state);
         let ended = command.ended.clone();
         let to_watcher = command.to_watcher.downgrade();
-        let Task { limit: time_limit, limit_signal, .. } = *task;
+        let Task { limit: time_limit, silence_limit, limit_signal, .. } = *task;
         tokio::spawn(async move {
             let expire = async {
-                sleep(time_limit).await;
+                _ = timeout(time_limit, await_silence(&state, silence_limit)).await;
                 state.lock().timed_out = Some(Instant::now());
                 for signal in [limit_signal, Signal::Kill] {
                     if let Some(to_watcher) = to_watcher.upgrade() {
@@ -267,6 +267,17 @@ impl CommandUpdate {
     /// Whether either stream was cut.
     pub fn is_truncated(&self) -> bool {
         self.stdout.truncated_by.or(self.stderr.truncated_by).is_some()
+    }
+}
+
+/// Waits until the command has printed nothing for `duration`.
+async fn await_silence(state: &Mutex<CommandState>, duration: Duration) {
+    loop {
+        let left = duration.saturating_sub(state.lock().last_output.elapsed());
+        if left.is_zero() {
+            return;
+        }
+        sleep(left).await;
     }
 }
 

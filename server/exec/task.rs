@@ -23,6 +23,8 @@ pub struct Task {
     pub folder: RepoPath,
     /// How long it may run.
     pub limit: Duration,
+    /// How long it may go without printing. That counts as its time limit too.
+    pub silence_limit: Duration,
     /// The signal that asks it to end at that limit, before it is killed.
     pub limit_signal: Signal,
     /// Variables that are added to the scrubbed environment.
@@ -145,6 +147,7 @@ impl Default for Task {
             is_typed: false,
             folder: RepoPath::default(),
             limit: Duration::from_mins(10),
+            silence_limit: Duration::MAX,
             limit_signal: Signal::Term,
             env: BTreeMap::new(),
             program_folders: Vec::new(),

@@ -176,14 +176,11 @@ fn node_is_followed_by_the_scripts_other_steps_and_tests_an_edit_to_data() {
     );
     assert_has(
         &fix(&mut project, vec![edit("cart.js", "a + b", "a - b")]).error(),
-        &["other steps of npm test"],
+        &["rest of npm test"],
     );
     assert_eq!(
         offered(&mut project, vec![edit("cart.js", "a + b", "b + a")]),
-        json!([
-            "node: 1 test passed, which is the whole suite.",
-            "the other steps of npm test passed."
-        ])
+        json!(["node: 1 test passed, which is the whole suite.", "the rest of npm test passed."])
     );
 }
 
@@ -288,6 +285,29 @@ fn npm_test_is_the_last_resort_and_builds_first() {
 }
 
 #[test]
+fn composer_test_autoloads_the_edited_class() {
+    let manifest = r#"{"autoload": {"psr-4": {"": "src"}}, "scripts": {"test": "@php check.php"}}"#;
+    in_each_sandbox(|_| {
+        let mut project = Project::with(&[
+            (".gitignore", "vendor\n"),
+            ("composer.json", manifest),
+            (
+                "src/Cart.php",
+                "<?php\nclass Cart { const a = 1, b = 2, TOTAL = self::a + self::b; }\n",
+            ),
+            (
+                "check.php",
+                "<?php\nrequire 'vendor/autoload.php';\nexit(Cart::TOTAL == 3 ? 0 : 1);\n",
+            ),
+        ]);
+        project.use_php();
+        assert_eq!(Run::of(project.command("composer").arg("dump-autoload"), "").code, 0);
+        let wrong = fix(&mut project, vec![edit("src/Cart.php", "a + ", "a - ")]);
+        assert_has(&wrong.error(), &["With the edit, `composer test` fails"]);
+    });
+}
+
+#[test]
 fn make_test_serves_a_language_with_no_known_runner() {
     let mut project = Project::with(&[
         ("Makefile", "test:\r\n\tsh sum.sh 2>&1 | grep 3\n"),
@@ -354,6 +374,11 @@ fn cargo_tests_the_crates_that_use_the_edited_one() {
     assert_eq!(lines[0], "cargo: all 2 tests passed.");
     let wrong = edit("cart/src/lib.rs", "a + b", "a - b");
     assert_has(&fix(&mut project, vec![wrong]).error(), &["FAILED works at shop/src/lib.rs:3"]);
+
+    project.write("shop/src/lib.rs", "absent!();\n");
+    let lines = offered(&mut project, vec![edit("cart/src/lib.rs", "a + b", "b + a")]);
+    assert_has(lines[0].as_str().unwrap(), &["Not run: cargo cannot start", "`absent`"]);
+    assert_eq!(lines[2], "cargo: 1 test passed.");
 }
 
 #[test]

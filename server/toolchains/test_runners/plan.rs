@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::arguments::{REPORT, TestScope, TestSelection, split_go_name};
-use super::runners::{CONFIGURED, NPM_TEST, OTHER_STEPS, TestResults};
+use super::runners::{CONFIGURED, DJANGO, NODE, NPM_TEST, OTHER_STEPS, TestResults, UNITTEST};
 use super::suite::Suite;
 use super::{Test, TestReport, formats, identity, places};
 use crate::detect::programs;
@@ -139,6 +139,16 @@ impl TestPlan {
     /// The same run, as a part of the suite of the workspace in `folder`.
     pub(super) fn as_part_of(&self, folder: &RepoPath) -> Self {
         Self { suite_folder: folder.clone(), is_whole: false, ..self.clone() }
+    }
+
+    /// The same run, ended early if one test takes this long. That can be told only of runners that
+    /// print something for each.
+    #[must_use]
+    pub fn with_limit_per_test(mut self, limit: Duration) -> Self {
+        if ["pytest", DJANGO, UNITTEST, NODE, "mocha"].contains(&self.runner) {
+            self.task.silence_limit = limit;
+        }
+        self
     }
 
     /// Whether it runs a project's own `test` script.

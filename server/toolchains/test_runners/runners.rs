@@ -16,7 +16,7 @@ pub const NODE: &str = "node";
 /// The name of the runner that stands for a package's `test` script.
 pub const NPM_TEST: &str = "npm test";
 /// The name for the steps of that script which start no known runner.
-pub const OTHER_STEPS: &str = "the other steps of npm test";
+pub const OTHER_STEPS: &str = "the rest of npm test";
 const SCRIPTS: &str = "js jsx mjs cjs ts tsx mts cts vue svelte astro";
 /// The files beside which a Python package's tests run.
 pub const PYTHON_MANIFESTS: Markers = &[

@@ -30,7 +30,13 @@ pub fn judge(validator: &EditValidator<'_>, run: &ComparedRun, validation: &mut 
     let is_excused = validator.expectations.must_pass.is_empty();
     match before {
         _ if run.hangs => {
-            faults.push(format!("With the edit {name} hangs, and without it, it ends."));
+            // A failed test often leaves a server running, which is then what hangs.
+            let passed_before =
+                |test: &&Test| run.without.status_of(test) == Some(TestStatus::Passed);
+            let failures = run.with.with(TestStatus::Failed).filter(passed_before);
+            let failures = failures.take(FAULTS_SHOWN).map(|test| format!("\n{}", test.text()));
+            let failures: String = failures.collect();
+            faults.push(format!("With the edit {name} hangs, and without it, it ends.{failures}"));
         }
         _ if run.is_flaky && is_broken(&run.with) => {}
         Some(before) if is_excused && is_exit_code_only && is_broken(before) => {

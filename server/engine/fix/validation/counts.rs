@@ -12,6 +12,7 @@ use toolchains::test_runners::{TestEnding, TestPlan, TestStatus};
 /// `seconds` is the time that they had.
 pub fn describe(runs: &[ComparedRun], left: &[TestPlan], seconds: u64, evidence: &mut Evidence) {
     let mut unfinished = Vec::new();
+    let is_left = |plan: &TestPlan| left.iter().any(|other| other.has_suite_of(plan));
     let plans: Vec<_> = runs.iter().map(|run| &run.plan).chain(left).collect();
     for (index, plan) in plans.iter().enumerate() {
         if plans[..index].iter().any(|earlier| earlier.has_suite_of(plan)) {
@@ -20,20 +21,19 @@ pub fn describe(runs: &[ComparedRun], left: &[TestPlan], seconds: u64, evidence:
         let name = title(plan.runner, plan.suite_folder());
         let runs: Vec<_> = runs.iter().filter(|run| run.plan.has_suite_of(plan)).collect();
         let is_cut = |run: &&ComparedRun| run.with.ending == TestEnding::Timeout;
-        let whole = runs.iter().find(|run| run.plan.is_whole() && !is_cut(run));
+        let has_started = |run: &&ComparedRun| !never_started(&run.with);
+        let whole = runs.iter().find(|run| run.plan.is_whole() && !is_cut(run) && has_started(run));
         let result = match whole {
             Some(run) => of_whole(run),
-            None if runs
-                .iter()
-                .any(|run| never_started(&run.with) && run.with.tests.is_empty()) =>
-            {
-                None
+            // Another line says why the rest did not run.
+            None if runs.last().is_some_and(|run| !has_started(run)) && !is_left(plan) => {
+                of_part(&runs, plan)
             }
             None => {
                 let result = of_part(&runs, plan);
                 let part = if result.is_some() { "the rest of " } else { "" };
                 unfinished.push(format!("{part}{name}"));
-                result
+                result.map(|result| result + "; time ran out")
             }
         };
         evidence.passed.extend(result.map(|result| format!("{name}{result}.")));
@@ -80,7 +80,7 @@ fn of_part(runs: &[&ComparedRun], plan: &TestPlan) -> Option<String> {
     let passed: usize = most.values().sum();
     if passed == 0 {
         let has_passed = runs.iter().any(|run| run.with.ending == TestEnding::Passed);
-        return has_passed.then(|| " passed for the edited files; time ran out".to_owned());
+        return has_passed.then(|| " passed for the edited files".to_owned());
     }
     let reached: BTreeSet<_> = most.keys().filter_map(|(_, origin)| origin.as_ref()).collect();
     let all: BTreeSet<_> = plan.suite_files().iter().chain(reached.iter().copied()).collect();
@@ -89,7 +89,7 @@ fn of_part(runs: &[&ComparedRun], plan: &TestPlan) -> Option<String> {
     } else {
         format!(" in {} of {}", reached.len(), count(all.len(), "test file"))
     };
-    Some(format!(": {} passed{place}; time ran out", tests(passed)))
+    Some(format!(": {} passed{place}", tests(passed)))
 }
 
 fn tests(number: usize) -> String {

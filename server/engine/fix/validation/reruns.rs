@@ -20,6 +20,8 @@ const FEWEST_STEADY_RUNS: usize = 6;
 const REPEAT_TIME: Duration = Duration::from_secs(3);
 /// A run with the edit hangs if it takes this many times as long as without it.
 const SLOWDOWN: u32 = 3;
+/// A run that has printed nothing for this long may hang.
+pub const SUSPECT_SILENCE: Duration = Duration::from_secs(30);
 const SHORTEST_HANG: Duration = Duration::from_secs(10);
 const MESSAGE_START: usize = 40;
 const AGAIN: &str = "running the failed tests again";
@@ -72,10 +74,13 @@ impl ComparedRun {
     ) -> Result<()> {
         let before = validator.draft.keeping(|_| false);
         let reruns = Reruns { validator, before };
-        if self.with.ending == TestEnding::Timeout && self.with.silent_for > had / SLOWDOWN {
+        let is_silent = self.with.silent_for >= SUSPECT_SILENCE.min(had / SLOWDOWN);
+        if self.with.ending == TestEnding::Timeout && is_silent {
             reruns.look_for_hang(self, had).await?;
         }
-        if is_broken(&self.with) {
+        if self.hangs {
+            return Ok(());
+        } else if is_broken(&self.with) {
             reruns.look_into_whole(self).await?;
         } else if self.with.ending == TestEnding::NoTests && self.plan.is_whole() {
             self.without.0 = reruns.without(&self.plan, |_| true).await?;
@@ -114,9 +119,8 @@ impl Reruns<'_> {
         let limit = (started.elapsed() * SLOWDOWN).max(SHORTEST_HANG).min(had);
         let again = self.validator.run_tests(self.validator.draft, &run.plan, limit, AGAIN).await?;
         run.hangs = again.ending == TestEnding::Timeout;
-        if !run.hangs {
-            run.with = again;
-        }
+        run.with = again;
+        run.without.0.extend(run.hangs.then_some(without));
         Ok(())
     }
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::edited_tests::{may_lose_tests, prove_new_tests};
 use super::reports::{TestReports, never_started};
-use super::reruns::ComparedRun;
+use super::reruns::{ComparedRun, SUSPECT_SILENCE};
 use super::{Clock, EditValidator, Validation, comparison, counts};
 use base::path::RepoPath;
 use base::tool_error::ToolError;
@@ -39,7 +39,15 @@ impl TestRuns {
         for path in paths.iter().filter(|path| !is_prose(path)) {
             match test_runners::plan_for_edit(validator.draft, configured, path).await {
                 Ok(plans) => {
-                    if let Some(own) = plans.related.or_else(|| plans.suites.first().cloned()) {
+                    // A test that is merely slow has its time later, in the whole suite.
+                    let related = plans.related.map(|plan| {
+                        if plan.is_whole() {
+                            plan
+                        } else {
+                            plan.with_limit_per_test(SUSPECT_SILENCE)
+                        }
+                    });
+                    if let Some(own) = related.or_else(|| plans.suites.first().cloned()) {
                         add(&mut first, own);
                     }
                     plans.suites.into_iter().for_each(|plan| add(&mut rest, plan));
@@ -127,7 +135,8 @@ impl TestRuns {
         for (index, run) in runs.iter().enumerate() {
             // A suite's own script, or all of it, says what there is to say of an earlier run.
             let is_replaced = runs[index + 1..].iter().any(|later| {
-                let is_finished = later.with.ending != TestEnding::Timeout;
+                let is_finished =
+                    later.with.ending != TestEnding::Timeout && !never_started(&later.with);
                 let stands_in = run.never_loads()
                     && later.plan.package() == run.plan.package()
                     && later.plan.is_script()
