@@ -78,7 +78,12 @@ impl Restrictions {
                     .to_owned(),
             );
         }
-        let file = self.hidden.iter().find(|file| is_missed(file, failure))?;
+        self.hidden_file_in(failure)
+    }
+
+    /// The hidden file that a text names, with the setting that shows it.
+    pub fn hidden_file_in(&self, text: &str) -> Option<String> {
+        let file = self.hidden.iter().find(|file| is_missed(file, text))?;
         let path = file.strip_prefix(&self.root).ok()?.display();
         Some(format!(
             "the sandbox hides {path}; allow it with `exec.readable_protected = [\"{path}\"]`"

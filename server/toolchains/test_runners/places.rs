@@ -15,9 +15,10 @@ use base::policy::{Access, Decision};
 use base::secrets::redact;
 use base::text::clip;
 use exec::TaskOutput;
-use repo::Snapshot;
+use repo::{Content, Snapshot};
 
 const MESSAGE_CHARACTERS: usize = 1_500;
+const SOURCE_BYTES: usize = 1 << 20;
 const PLACES_TRIED: usize = 50;
 
 static PLACE: LazyLock<Regex> = LazyLock::new(|| {
@@ -101,6 +102,14 @@ fn place(
     {
         test.file = Some(path.clone());
         test.line = Some(*line);
+    }
+    // A test's own server refuses connections if it could not read its key.
+    if let Some(file) = test.file.as_ref().filter(|_| test.blocked_by.is_some())
+        && let Some(source) = Content::on_disk(root, file, SOURCE_BYTES).text()
+        && let Some(hidden) = output.restrictions.hidden_file_in(source.as_str())
+        && test.blocked_by.as_ref() != Some(&hidden)
+    {
+        test.blocked_by = test.blocked_by.map(|other| format!("{hidden}; or else {other}"));
     }
     let message = anstream::adapter::strip_str(&message)
         .to_string()

@@ -235,6 +235,8 @@ pub static RUNNERS: [TestRunner; 14] = [
         program: "composer",
         extensions: "php",
         markers: &[("composer.json", "")],
+        // As root, Composer would stop rather than load a plugin.
+        arguments: |_| ["--no-interaction", "--no-plugins", "test"].map(str::to_owned).into(),
         ..PLAIN
     },
     TestRunner {

@@ -51,6 +51,16 @@ fn pytest_that_needs_a_hidden_file_is_not_run_until_the_named_setting_allows_it(
 }
 
 #[test]
+fn pytest_whose_own_server_lacks_a_hidden_key_names_that_first() {
+    let test =
+        "KEY = 'server.key'\n\ndef test_serves():\n    raise OSError('connection refused')\n";
+    let project = Project::with(&[("test_shop.py", test)]);
+    project.write("server.key", "private\n");
+    let report = Mcp::start(&project, &[]).ok("run_tests", json!({}));
+    assert_has(report["warnings"][0].as_str().unwrap(), &["run: the sandbox hides server.key"]);
+}
+
+#[test]
 fn pytest_that_needs_shared_memory_passes_or_is_not_run() {
     let test = "import multiprocessing\n\ndef test_lock():\n    multiprocessing.Lock()\n";
     in_each_sandbox(|kernel| {
