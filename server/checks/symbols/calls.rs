@@ -40,6 +40,13 @@ pub fn common_mismatch<'a>(
     mismatches?.pop()
 }
 
+/// Whether a C# method may be in an `extension` block, which gives it a further parameter.
+fn is_in_extension_block(method: &Symbol) -> bool {
+    let mut above = method.file.code(&(0..method.definition().range.start)).lines();
+    above
+        .any(|line| ["extension(", "extension<"].iter().any(|it| line.trim_start().starts_with(it)))
+}
+
 /// The call that a reference makes. In some languages a bare name is one.
 pub fn call_of(file: &OutlinedFile, reference: &Reference) -> Option<CallShape> {
     let is_bare_call =
@@ -153,6 +160,7 @@ impl<'a> UseClassifier<'a> {
             .map(|symbol| Callee { symbol, is_bound: callee.is_bound });
         let has_overload = file.dialect().has(LanguageFeature::Overloads)
             && (target.change.was.is_override
+                || is_in_extension_block(&callee.symbol)
                 || namesakes.any(|other| other.mismatch(call).is_none()));
         let breakage = self
             .breakage_of(file, &target.change, callee, call, mismatch)

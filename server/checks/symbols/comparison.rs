@@ -60,6 +60,15 @@ pub fn definition_changes(file: &FileChange, versions: &FileVersions) -> Vec<Def
                     && !words.contains(bare(&change.name)))
         });
     }
+    // An error that was there before may now swallow an export whose own line is untouched.
+    if versions.new.as_ref().is_some_and(|new| !new.outline.errors.is_empty()) {
+        changes.retain(|change| {
+            let line = change.old_text.line_of(change.was.name_range.start);
+            !change.is_gone()
+                || !change.old_text.line(line).starts_with("export ")
+                || diff::follow_line(&file.hunks, line).is_err()
+        });
+    }
     changes.sort_by_key(|change| {
         (change.was.name_range.start, change.was.kind, change.site.range.start)
     });

@@ -135,6 +135,12 @@ impl Resolver<'_> {
 
     /// What a call of the class runs.
     pub(super) fn constructors(&self, class: &Symbol) -> Vec<Symbol> {
+        // A C# class may have one in its heading, whose parameters are not outlined.
+        let heading = &class.file.text.as_str()[class.definition().name_range.end..];
+        let heading = heading.split(['{', ':', '\n']).next().unwrap_or_default();
+        if class.file.dialect().has(LanguageFeature::Overloads) && heading.contains('(') {
+            return Vec::new();
+        }
         let own = self.parts(class).into_iter().flat_map(|part| {
             let all = (0..part.file.outline.definitions.len()).map(|index| part.file.symbol(index));
             let own = all.filter(|symbol| {

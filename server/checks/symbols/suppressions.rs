@@ -95,6 +95,7 @@ impl UseClassifier<'_> {
                 || self.may_come_from_a_library(change)
                 || was_reopened(change)
                 || wrapped_a_global(change)
+                || self.may_be_a_new_package(change)
                 || self.may_come_from_a_module(target)
                 || self.is_declared_with_a_macro(change)
                 || has_become_a_snippet(change)
@@ -159,6 +160,19 @@ impl UseClassifier<'_> {
                 let text = file.text.as_str();
                 occurrences(text, &change.name).any(|at| is_declaration(text, at))
             })
+    }
+
+    /// Whether the change imports a Go package that may have the name, as `gopkg.in/yaml.v3` has.
+    fn may_be_a_new_package(&self, change: &DefinitionChange) -> bool {
+        let imports_it = |line: &str| {
+            let path = line.trim().trim_start_matches("import ");
+            path.starts_with('"')
+                && path.ends_with('"')
+                && occurrences(path, &change.name).count() > 0
+        };
+        change.dialect.modules == Modules::Go
+            && change.class.is_none()
+            && self.changed.iter().any(|file| self.added_to(&file.path).lines().any(imports_it))
     }
 
     /// Whether a Ruby module has a constant that a class lost. Any file can include it in a base.
