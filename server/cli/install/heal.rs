@@ -76,16 +76,17 @@ impl HealWorkflowArguments {
     }
 }
 
-/// The `name` at the top level of a workflow's file.
+/// The `name` at the top level of a workflow's file, or else its path, which is then its name.
 fn workflow_name(file: &Path) -> Option<String> {
     let extension = file.extension()?.to_ascii_lowercase();
     let bytes =
         store::read_small(file).ok()?.filter(|_| extension == "yml" || extension == "yaml")?;
     let text = Text::decode(&bytes)?;
-    let value = text.lines().find_map(|line| line.strip_prefix("name:"))?.trim();
-    let name = match value.chars().next()? {
-        quote @ ('"' | '\'') => value[1..].split(quote).next()?,
-        _ => value.split(" #").next()?.trim(),
+    let value = text.lines().find_map(|line| line.strip_prefix("name:")).unwrap_or_default().trim();
+    let name = match value.chars().next() {
+        Some(quote @ ('"' | '\'')) => value[1..].split(quote).next()?,
+        Some(_) => value.split(" #").next()?.trim(),
+        None => file.strip_prefix(file.ancestors().nth(3)?).ok()?.to_str()?,
     };
     Some(name.to_owned())
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 use support::analyzers::{of_analyzers, titles};
+use support::lsp::Client;
 use support::project::Project;
 use support::scripts::*;
 
@@ -100,6 +101,21 @@ fn a_quick_analyzers_finding_shows_while_a_slow_one_runs() {
     std::fs::write(scratch(&project).join("go"), "").unwrap();
     assert_has(&lines.last().unwrap(), &["quick and slow ran", "1 warning"]);
     assert!(review.wait().unwrap().success());
+}
+
+#[test]
+fn an_editor_shows_a_quick_analyzers_finding_while_a_slow_one_runs() {
+    let project = Project::with(&[("cart.py", "odd = 1\n")]);
+    let slow = "until test -e ../../scratch/go; do sleep 0.05; done; echo 'cart.py:3: Late'";
+    project.user_settings(&[analyzer("quick", LINT), analyzer("slow", slow)].concat());
+    project.write("cart.py", "odd = 1\nodder = 2\nlast = 3\n");
+    project.run(&["trust"]);
+    let mut client = Client::start(&project);
+    client.command("review", &json!({}));
+    client.diagnostics_on("cart.py", &[1]);
+    std::fs::write(scratch(&project).join("go"), "").unwrap();
+    client.diagnostics_on("cart.py", &[1, 2]);
+    client.message("quick and slow ran");
 }
 
 #[test]

@@ -98,12 +98,16 @@ fn the_heal_workflow_follows_the_others_and_keeps_its_command_as_text() {
     let project = Project::with(&[
         (".github/workflows/a.yml", "\u{feff}name: \"Unit: tests\" # all\r\non: push\r\n"),
         (".github/workflows/b.YAML", "on: push\nname: Lint # quick\n"),
+        (".github/workflows/c.yml", "on: push\n"),
         (REVIEW, "name: secondlook review\n"),
     ]);
     let print = |more: &[&str]| install(&project, &[&["heal", "--print"], more].concat());
     assert_has(
         &print(&["--forge=github", "--", "make", "a; b"]),
-        &[r#"workflows: ["Lint","Unit: tests"]"#, "--trust-repo -- make 'a; b'\n"],
+        &[
+            r#"workflows: [".github/workflows/c.yml","Lint","Unit: tests"]"#,
+            "--trust-repo -- make 'a; b'\n",
+        ],
     );
     assert_has(&print(&["--forge=gitlab"]), &["when: on_failure", "SECONDLOOK_HEAL_COMMAND:?"]);
     let expression = ["heal", "--forge=github", "--", "echo", "${{ secrets.KEY }}"];
