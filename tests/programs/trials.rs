@@ -379,6 +379,8 @@ fn cargo_tests_the_crates_that_use_the_edited_one() {
     let lines = offered(&mut project, vec![edit("cart/src/lib.rs", "a + b", "b + a")]);
     assert_has(lines[0].as_str().unwrap(), &["Not run: cargo cannot start", "`absent`"]);
     assert_eq!(lines[2], "cargo: 1 test passed.");
+    let lines = offered(&mut project, vec![edit("shop/src/lib.rs", "absent", "missing")]);
+    assert_has(lines[0].as_str().unwrap(), &["may be the edit's fault", "`missing`"]);
 }
 
 #[test]

@@ -47,6 +47,11 @@ pub fn judge(validator: &EditValidator<'_>, run: &ComparedRun, validation: &mut 
         Some(before) if is_excused && never_started(&run.with) && never_started(before) => {
             let line = match &run.with.blocked_by {
                 Some(blocked_by) => format!("Not run: {name}, since {blocked_by}."),
+                None if differ(&cause_of(&run.with), &cause_of(before)) => format!(
+                    "Not run: {name} did not start before the edit, and now stops at something \
+                     else, which may be the edit's fault: {}",
+                    cause_of(&run.with)
+                ),
                 None => format!(
                     "Not run: {name} cannot start without the edit either, so the fault is in the \
                      project's code or set-up: {}",
@@ -186,6 +191,15 @@ fn whole_fault(validator: &EditValidator<'_>, run: &ComparedRun, name: &str) -> 
     let cause = format!("With the edit, {name} fails: {}", cause_of(&run.with));
     let lines = [cause].into_iter().chain(save_output(validator, &run.with));
     format!("{}\n\n\n{}", lines.collect::<Vec<_>>().join("\n"), run.with.output)
+}
+
+/// Whether two causes differ in more than their numbers and temporary paths.
+fn differ(first: &str, second: &str) -> bool {
+    let words = |cause: &str| -> Vec<String> {
+        let plain = cause.split_whitespace().filter(|word| !word.contains('/'));
+        plain.map(|word| word.replace(char::is_numeric, "")).collect()
+    };
+    words(first) != words(second)
 }
 
 fn cause_of(report: &TestReport) -> String {

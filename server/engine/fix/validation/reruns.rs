@@ -150,7 +150,11 @@ impl Reruns<'_> {
         let with = &run.with;
         let mut plan = run.plan.clone();
         let mut passed_alone = Vec::new();
-        if let Some(narrowed) = run.plan.narrowed(&Vec::from_iter(&suspects)) {
+        if let Some(mut narrowed) = run.plan.narrowed(&Vec::from_iter(&suspects)) {
+            // What hung after these failures would hang again.
+            if with.silent_for >= SUSPECT_SILENCE {
+                narrowed = narrowed.with_limit_per_test(SUSPECT_SILENCE);
+            }
             let is_settled = |reports: &[TestReport]| {
                 suspects
                     .iter()
