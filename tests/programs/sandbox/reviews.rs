@@ -20,6 +20,8 @@ fn a_trusted_analyzer_changes_and_reaches_nothing() {
         let project = linted_by(&lines);
         project.user_settings(settings);
         project.write("data/rows", "rows");
+        // A folder this large is linked into the copy, and so is the user's own.
+        project.write("data/large", vec![0; 33 << 20]);
         project.write(".env", "private");
         project.run(&["trust"]);
         let report = project.review(&["--no-model"]).json(0);
