@@ -23,6 +23,9 @@ impl Snapshot {
             "{PLACEHOLDER} stands for a hidden credential and must not be written; edit around it"
         );
         ensure!(!secrets::adds_placeholder(old, new), ToolError::new(ErrorCode::Blocked, hidden));
+        let picture = "that would write the placeholder of a picture; edit only the text around it";
+        let loses_picture = crate::pictures::adds_placeholder(path, old, new);
+        ensure!(!loses_picture, ToolError::new(ErrorCode::Blocked, picture));
         let binary = ToolError::new(ErrorCode::BinaryFile, "a text file cannot hold a NUL byte");
         ensure!(!new.contains('\0'), binary);
         // A file that is all ASCII does not show which encoding other letters must be written in.

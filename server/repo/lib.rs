@@ -33,6 +33,7 @@ mod ignored;
 mod journal;
 pub mod listing;
 pub mod patch;
+pub mod pictures;
 mod protected;
 mod provenance;
 pub mod quote;

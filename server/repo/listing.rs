@@ -1,14 +1,11 @@
 //! A changed file as a model reads it: numbered lines, marked as in a diff, credentials hidden.
 
-use std::borrow::Cow;
 use std::collections::HashSet;
 use std::ops::Range;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use regex::Regex;
-
-use crate::FileChange;
 use crate::diff::Hunk;
+use crate::{FileChange, pictures};
 use base::secrets::Redacted;
 use base::text::{Text, clip};
 
@@ -105,7 +102,7 @@ pub fn rows(file: &FileChange, windows: &[Range<usize>]) -> Vec<ListingRow> {
         }
         if visible {
             let text = if file.is_added(line) {
-                format!("{} +{}", line + 1, without_pictures(file, new.line(line)))
+                format!("{} +{}", line + 1, pictures::left_out(&file.path, new.line(line)))
             } else {
                 format!("{}  {}", line + 1, clip(new.line(line), CONTEXT_LINE_CHARACTERS))
             };
@@ -113,18 +110,6 @@ pub fn rows(file: &FileChange, windows: &[Range<usize>]) -> Vec<ListingRow> {
         }
     }
     rows
-}
-
-/// A line without the bytes of the pictures that a notebook's Markdown embeds.
-fn without_pictures<'a>(file: &FileChange, line: &'a str) -> Cow<'a, str> {
-    static PICTURE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(data:image/[\w.+-]+;base64,)[A-Za-z0-9+/=]{100,}").expect("it is valid")
-    });
-    if file.path.is_notebook() {
-        PICTURE.replace_all(line, "$1…[not shown]")
-    } else {
-        line.into()
-    }
 }
 
 /// One version of a file, as it is and as it is shown.

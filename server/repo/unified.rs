@@ -14,7 +14,7 @@ use crate::content::{read_file, read_limit};
 use crate::diff::{self, quoted};
 use crate::git::{Blob, Delta, DeltaSide, Repository};
 use crate::listing::GARBLED_NOTE;
-use crate::{Content, RenamedSecrets, Workspace};
+use crate::{Content, RenamedSecrets, Workspace, pictures};
 use base::path::RepoPath;
 use base::secrets::PLACEHOLDER;
 
@@ -235,7 +235,7 @@ fn section(pair: &Pair, context_lines: Option<u32>) -> Result<Option<Section>> {
                 &diff::labels(old.map(|version| &version.path), new.map(|version| &version.path));
             let hunks = diff::redacted_hunks(before, after, context_lines)?;
             warning = unseen_change(&last.path, &hunks, before, after);
-            text += &hunks;
+            text += &pictures::left_out(&last.path, &hunks);
         }
         _ => {
             warning = Some(format!(

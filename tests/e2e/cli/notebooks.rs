@@ -205,4 +205,24 @@ fn a_picture_in_a_markdown_cell_is_not_sent() {
     project.review(&[]).json(0);
     assert_has(&all_sent(&server), &["+![Sales](data:image/png;base64,…[not shown])"]);
     assert_lacks(&all_sent(&server), &[PLOT]);
+
+    project.commit("Add");
+    let shown = "![Sales](data:image/png;base64,…[not shown])";
+    let mut mcp = Mcp::start(&project, &[]);
+    for (tool, arguments) in [
+        ("read_file", json!({"path": NAME})),
+        ("git_show", json!({})),
+        ("git_show", json!({"rev": "HEAD:cart.ipynb"})),
+        ("git_blame", json!({"path": NAME})),
+    ] {
+        assert_has(&mcp.ok(tool, arguments).to_string(), &[shown]);
+    }
+    let json = project.read(NAME);
+    let (tool, arguments) = edit(NAME, shown, "");
+    mcp.fails(tool, arguments, "PATCH_FAILED");
+    let (tool, arguments) = edit(NAME, "![Sales]", &format!("{shown} ![Sales]"));
+    assert_has(&mcp.call(tool, arguments).to_string(), &["placeholder of a picture"]);
+    let (tool, arguments) = edit(NAME, "![Sales]", "![Costs]");
+    assert_lacks(&mcp.ok(tool, arguments).to_string(), &[PLOT]);
+    assert_eq!(project.read(NAME), json.replace("![Sales]", "![Costs]"));
 }

@@ -15,7 +15,7 @@ use base::policy::{Access, Effect};
 use base::secrets::Redacted;
 use base::text::accent_mismatch;
 use base::tool_error::{ErrorCode, ToolError};
-use repo::{keep_credentials_covered, listing, quote};
+use repo::{keep_credentials_covered, listing, pictures, quote};
 
 /// The arguments of a call to `edit_file`.
 #[derive(Deserialize, JsonSchema)]
@@ -77,7 +77,7 @@ impl Tool for EditFile {
         ensure!(edited != text, invalid("that would change nothing"));
         keep_credentials_covered(&text, &edited)?;
         let lines = edited.lines_of(&(range.start..range.start + new.len()));
-        let view = Redacted::of(&edited).text;
+        let view = pictures::redacted_without(&path, &edited);
         context.snapshot.edit(&path, edited).await?;
         let excerpt: String =
             listing::numbered(&view, lines.start.saturating_sub(2)..lines.end + 2).collect();

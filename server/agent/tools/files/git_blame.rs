@@ -11,8 +11,7 @@ use super::{invalid, paths, truncation};
 use crate::dispatch::{Tool, ToolContext, ToolOutput};
 use base::path::RepoPath;
 use base::policy::Access;
-use base::secrets::Redacted;
-use repo::RenamedSecrets;
+use repo::{RenamedSecrets, pictures};
 
 /// The arguments of a call to `git_blame`.
 #[derive(Deserialize, JsonSchema)]
@@ -91,7 +90,7 @@ impl Tool for GitBlame {
         };
         hidden.apply_to(&snapshot);
         let original = paths::text(&snapshot, &path, "try list_files").await?;
-        let text = Redacted::of(&original).text;
+        let text = pictures::redacted_without(&path, &original);
 
         let total = text.line_count();
         let first = self.start_line.unwrap_or(1).max(1);

@@ -12,9 +12,9 @@ use super::truncation::Truncation;
 use crate::dispatch::{Tool, ToolContext, ToolOutput};
 use base::path::RepoPath;
 use base::policy::Access;
-use base::secrets::{self, Redacted};
-use repo::Workspace;
+use base::secrets;
 use repo::unified::{self, DiffOptions, DiffSummary, UnifiedDiff};
+use repo::{Workspace, pictures};
 
 /// The arguments of a call to `git_show`.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -81,7 +81,7 @@ impl Tool for GitShow {
                 let text =
                     paths::text(&revision.snapshot, &path, "name a file of that commit").await?;
                 UnifiedDiff {
-                    text: Redacted::of(&text).text.as_str().to_owned(),
+                    text: pictures::redacted_without(&path, &text).as_str().to_owned(),
                     ..UnifiedDiff::default()
                 }
             }

@@ -10,10 +10,9 @@ use super::{invalid, paths};
 use crate::dispatch::{Audience, Caller, Tool, ToolContext, ToolOutput};
 use base::path::RepoPath;
 use base::policy::Access;
-use base::secrets::Redacted;
 use base::text::{Text, clip};
 use base::tool_error::{ErrorCode, ToolError};
-use repo::listing;
+use repo::{listing, pictures};
 
 /// The arguments of a call to `read_file`.
 #[derive(Deserialize, JsonSchema)]
@@ -70,7 +69,7 @@ impl Tool for ReadFile {
         let path = paths::locate(context, &self.path).await?;
         let original = paths::text(&context.snapshot, &path, "try list_files").await?;
         // The whole file is redacted first, since a range may start in the middle of a key.
-        let text = Redacted::of(&original).text;
+        let text = pictures::redacted_without(&path, &original);
         match context.caller {
             Caller::Agent => self.numbered(context, &path, &text).map(ToolOutput::text),
             Caller::Client => self.verbatim(context, &path, &original, &text),
