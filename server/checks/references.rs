@@ -90,6 +90,10 @@ fn finding(Use { definition_change, site, status }: Use) -> Option<Finding> {
         }
         Some(Doubt::CatchAll) => " The module has a `__getattr__`, which does not list this name.",
         Some(Doubt::NewDependency) => " That is fine if a dependency that this change adds has it.",
+        Some(Doubt::Unfollowed) => {
+            " That is fine if the name now comes from a macro, a mixin or a library, as the code suggests it may."
+        }
+        Some(Doubt::Conditional) => " That is fine if no build compiles this line with that file.",
         None => "",
     };
     let message = message + caveat;

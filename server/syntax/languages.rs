@@ -186,7 +186,7 @@ pub static ECMASCRIPT: Dialect = Dialect {
     features: &[],
     superclass: &["super"],
     function_keyword: Some("function "),
-    definers: &["Object.assign(", "defineProperty(", "new Proxy("],
+    definers: &["Object.assign(", "defineProperty(", "new Proxy(", ".prototype["],
     companions: &[
         "coffee", "civet", "res", "re", "ml", "elm", "mdx", "gjs", "gts", "marko", "vue", "svelte",
     ],
@@ -266,6 +266,7 @@ static RUST: Dialect = Dialect {
     own_class: &["Self"],
     superclass: &[],
     function_keyword: Some("fn "),
+    definers: &["include!("],
     built_ins: "AsMut AsRef Clone Copy Default DoubleEndedIterator Drop Eq Err ExactSizeIterator Extend \
                 Fn FnMut FnOnce From FromIterator Into IntoIterator Iterator None Ok Ord PartialEq \
                 PartialOrd Send Sized Some Sync ToOwned ToString TryFrom TryInto Unpin \
@@ -284,7 +285,8 @@ static JAVA: Dialect = Dialect {
     definers: &["enum "],
     companions: &["kt", "scala", "groovy", "clj", "aj", "proto", "aidl"],
     callers: &["kt", "kts", "scala", "sc", "groovy", "clj", "cljc", "aj", "jsp"],
-    built_ins: "toString hashCode equals compareTo isEmpty getName getMessage",
+    built_ins: "toString hashCode equals compareTo isEmpty getName getMessage \
+                AutoCloseable FunctionalInterface Iterable SafeVarargs",
     ..PLAIN
 };
 static C_SHARP: Dialect = Dialect {
@@ -297,7 +299,7 @@ static C_SHARP: Dialect = Dialect {
     ],
     companions: &["fs", "vb", "razor", "xaml", "proto", "tt"],
     callers: &["fs", "fsx", "vb", "razor", "cshtml", "csx"],
-    built_ins: "ToString GetHashCode Equals GetType",
+    built_ins: "ToString GetHashCode Equals GetType Action Enumerable Func Lazy Tuple ValueTuple",
     ..PLAIN
 };
 static C: Dialect = Dialect {

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::definition_change::DefinitionChange;
-use super::file::{OutlinedFile, Symbol};
+use super::file::{OutlinedFile, Symbol, occurrences};
+use super::members::has_unwritten_constructor;
 use super::parameters::{are_interchangeable, is_needed};
 use super::resolution::{Resolution, ResolvedValue, ScopePosition, is_constant, plain};
 use super::resolver::Resolver;
@@ -45,6 +46,27 @@ fn is_in_extension_block(method: &Symbol) -> bool {
     let mut above = method.file.code(&(0..method.definition().range.start)).lines();
     above
         .any(|line| ["extension(", "extension<"].iter().any(|it| line.trim_start().starts_with(it)))
+}
+
+/// Whether a call makes a C# struct from no arguments, which every struct allows.
+fn makes_empty_struct(class: &Symbol, call: &CallShape) -> bool {
+    let before = class.file.code(&(0..class.definition().name_range.start));
+    !class.file.dialect().has(LanguageFeature::SystemHeaders)
+        && before.trim_end().ends_with("struct")
+        && call.positional == 0
+        && call.keywords.is_empty()
+}
+
+/// Whether a C++ call may copy an object of a class, which needs no written constructor.
+fn copies(file: &OutlinedFile, class: &Symbol, call: &CallShape) -> bool {
+    let argument = file.code(&call.range).trim_matches(['(', ')', ' ']);
+    let is_declared_as_class = |at: usize| {
+        file.code(&(0..at)).trim_end_matches([' ', '&']).ends_with(&class.definition().name)
+    };
+    file.dialect().has(LanguageFeature::SystemHeaders)
+        && call.positional == 1
+        && (argument.starts_with('*')
+            || occurrences(file.text.as_str(), argument).any(is_declared_as_class))
 }
 
 /// The call that a reference makes. In some languages a bare name is one.
@@ -154,12 +176,20 @@ impl<'a> UseClassifier<'a> {
         // An overload elsewhere, in a base or as an extension, may take the call instead.
         let namesakes =
             self.after.definitions(file.dialect(), &callee.symbol.definition().name, &[]);
+        // Where the grammar misreads a class, its constructors may be found without it.
+        let may_call_unwritten = namesakes.iter().any(|class| {
+            class.kind().is_class()
+                && (has_unwritten_constructor(class)
+                    || makes_empty_struct(class, call)
+                    || copies(file, class, call))
+        });
         let mut namesakes = namesakes
             .into_iter()
             .filter(|symbol| symbol.kind().is_function())
             .map(|symbol| Callee { symbol, is_bound: callee.is_bound });
         let has_overload = file.dialect().has(LanguageFeature::Overloads)
             && (target.change.was.is_override
+                || may_call_unwritten
                 || is_in_extension_block(&callee.symbol)
                 || namesakes.any(|other| other.mismatch(call).is_none()));
         let breakage = self

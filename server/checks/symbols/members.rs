@@ -6,7 +6,7 @@ use super::file::Symbol;
 use super::resolution::{Resolution, ResolvedValue, ScopePosition, is_constant};
 use super::resolver::Resolver;
 use syntax::chain::{self, ChainStep};
-use syntax::{DefinitionKind, LanguageFeature};
+use syntax::{Definition, DefinitionKind, LanguageFeature};
 
 /// Bases that bring no members worth the name.
 const EMPTY_BASES: &[&str] =
@@ -135,13 +135,11 @@ impl Resolver<'_> {
 
     /// What a call of the class runs.
     pub(super) fn constructors(&self, class: &Symbol) -> Vec<Symbol> {
-        // A C# class may have one in its heading, whose parameters are not outlined.
-        let heading = &class.file.text.as_str()[class.definition().name_range.end..];
-        let heading = heading.split(['{', ':', '\n']).next().unwrap_or_default();
-        if class.file.dialect().has(LanguageFeature::Overloads) && heading.contains('(') {
+        let parts = self.parts(class);
+        if parts.iter().any(has_unwritten_constructor) {
             return Vec::new();
         }
-        let own = self.parts(class).into_iter().flat_map(|part| {
+        let own = parts.into_iter().flat_map(|part| {
             let all = (0..part.file.outline.definitions.len()).map(|index| part.file.symbol(index));
             let own = all.filter(|symbol| {
                 symbol.kind() == DefinitionKind::Constructor
@@ -260,4 +258,14 @@ impl Resolver<'_> {
         }
         None
     }
+}
+
+/// Whether a class has a constructor that is not among its members: one in its heading, as C# and
+/// Java's records allow, or one that Lombok writes.
+pub fn has_unwritten_constructor(class: &Symbol) -> bool {
+    let Definition { range, name_range, .. } = class.definition();
+    let heading = class.file.text.as_str()[name_range.end..].split(['{', ':', ';']).next();
+    class.file.dialect().has(LanguageFeature::Overloads)
+        && (heading.is_some_and(|heading| heading.contains('('))
+            || class.file.code(&(range.start..name_range.end)).contains("ArgsConstructor"))
 }

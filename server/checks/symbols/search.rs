@@ -41,6 +41,8 @@ pub struct SearchTarget {
     pub is_complete: bool,
     /// Whether something unseen may supply the name, once that has been worked out.
     pub may_still_exist: OnceCell<bool>,
+    /// Whether a definition that is not followed may answer to the name, once that has been worked out.
+    pub has_unfollowed_definition: OnceCell<bool>,
     /// Whether no object of any class can answer to the name, once that has been worked out.
     pub is_lost_by_name: OnceCell<bool>,
     /// Whether calls show that something else has the name too, once that has been worked out.
@@ -67,6 +69,7 @@ impl SearchTarget {
             change: Arc::new(change),
             is_complete: true,
             may_still_exist: OnceCell::new(),
+            has_unfollowed_definition: OnceCell::new(),
             is_lost_by_name: OnceCell::new(),
             has_foreign_calls: OnceCell::new(),
         }

@@ -430,7 +430,8 @@ impl UseClassifier<'_> {
         })
     }
 
-    fn has_lost_uses(&self, change: &DefinitionChange) -> bool {
+    /// Whether the change drops uses of the name too, which shows that it is meant to be gone.
+    pub(super) fn has_lost_uses(&self, change: &DefinitionChange) -> bool {
         let count = |text: &str| occurrences(text, bare(&change.name)).count();
         let total = |version: fn(&FileChange) -> Option<&Text>| {
             self.changed.iter().filter_map(version).map(|text| count(text.as_str())).sum::<usize>()

@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::conditionals::Conditionals;
 use super::definition_change::{ChangeKind, DefinitionChange};
 use super::file::{OutlinedFile, Symbol, folder_of, occurrences};
 use super::module_catch_all;
@@ -63,6 +64,10 @@ pub enum Doubt {
     CatchAll,
     /// Its whole folder is gone, and the change adds a dependency, which may hold the same code.
     NewDependency,
+    /// The name may come from a macro, a mixin, a library or another place that is not followed.
+    Unfollowed,
+    /// The use is in code that may never be compiled together with the definition.
+    Conditional,
 }
 
 /// Finds the uses of changed definitions and gives each a [`UseStatus`].
@@ -148,17 +153,20 @@ impl<'a> UseClassifier<'a> {
             verdicts.retain(|(_, verdict)| verdict.is_some());
             verdicts.sort_by_key(|(range, _)| range.start);
             verdicts.dedup_by_key(|(range, _)| range.start);
+            let conditionals = LazyCell::new(|| Conditionals::of(file));
             uses.extend(verdicts.into_iter().filter_map(|(range, verdict)| {
                 let (target, use_status) = verdict?;
                 let use_status = match use_status {
                     _ if is_expected(file, &range) => UseStatus::Unsure,
-                    UseStatus::Broken(breakage)
-                        if self.may_be_in_new_dependency(&target.change) =>
-                    {
-                        UseStatus::Broken(Breakage {
-                            doubt: Some(Doubt::NewDependency),
-                            ..breakage
-                        })
+                    UseStatus::Broken(breakage) => {
+                        let doubt = self
+                            .doubt_about(file, range.start, target)
+                            .or(breakage.doubt)
+                            .or_else(|| {
+                                (conditionals.may_leave_out(file, range.start, &target.change))
+                                    .then_some(Doubt::Conditional)
+                            });
+                        UseStatus::Broken(Breakage { doubt, ..breakage })
                     }
                     other => other,
                 };
@@ -170,6 +178,22 @@ impl<'a> UseClassifier<'a> {
             }));
         }
         uses
+    }
+
+    /// Why the use at an offset may work although it looks broken.
+    fn doubt_about(
+        &self,
+        file: &Arc<OutlinedFile>,
+        at: usize,
+        target: &SearchTarget,
+    ) -> Option<Doubt> {
+        if self.may_be_in_new_dependency(&target.change) {
+            return Some(Doubt::NewDependency);
+        }
+        (self.has_unfollowed_definition(target)
+            || self.gains_wildcard(file, &target.change)
+            || self.may_mean_inner_base(file, at, &target.change))
+        .then_some(Doubt::Unfollowed)
     }
 
     fn module(&self, import: &Symbol) -> UseVerdict<'a> {
