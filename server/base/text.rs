@@ -372,6 +372,15 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// Compiles a regular expression that is fixed in the source.
+///
+/// # Panics
+///
+/// If it is not valid.
+pub fn pattern(source: &str) -> regex::Regex {
+    regex::Regex::new(source).expect("the pattern is valid")
+}
+
 /// The name that `typed` is most likely a misspelling of. `None` if none is close, or if two are
 /// equally close.
 pub fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use base::secrets::redact;
-use base::text::{is_terminal_control, one_line, printable};
+use base::text::{is_terminal_control, one_line, pattern, printable};
 
 /// The most bytes that we put in one comment. GitHub's limit is 65,536 characters, and the lowest.
 pub const BODY_BYTES: usize = 65_000;
@@ -149,10 +149,6 @@ fn break_mentions(text: &str) -> String {
 
 fn break_markers(text: &str) -> String {
     text.replace("<!-- secondlook", &format!("<{ZERO_WIDTH_SPACE}!-- secondlook"))
-}
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is a constant")
 }
 
 #[cfg(test)]

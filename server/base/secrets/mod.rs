@@ -25,7 +25,6 @@ use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 use parking_lot::RwLock;
-use regex::Regex;
 use serde_json::Value;
 
 pub use self::assignments::is_random;
@@ -35,7 +34,7 @@ pub use self::file_names::{is_credential_file, is_credential_folder, is_package_
 pub use self::patterns::{Certainty, Credential, find};
 pub use self::public_values::is_public;
 pub use self::runtime::redact_logged;
-use crate::text::Text;
+use crate::text::{Text, pattern};
 
 /// The text that is shown in place of a credential.
 pub const PLACEHOLDER: &str = "[REDACTED-CREDENTIAL]";
@@ -107,11 +106,6 @@ pub fn is_credential_variable(name: &str) -> bool {
 /// Whether turning `before` into `after` would put a placeholder where a real value belongs.
 pub fn adds_placeholder(before: &str, after: &str) -> bool {
     after.matches(PLACEHOLDER).count() > before.matches(PLACEHOLDER).count()
-}
-
-/// Compiles one of this module's fixed patterns.
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is valid")
 }
 
 fn hidden(text: &str) -> Vec<Range<usize>> {

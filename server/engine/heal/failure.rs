@@ -7,18 +7,19 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use base::store;
+use base::text::pattern;
 use toolchains::test_runners::telling_line;
 
 /// What differs between runs, or moves with other edits: times, addresses, lines and totals.
 static CHANGING: LazyLock<Regex> = LazyLock::new(|| {
-    regex(
+    pattern(
         r"0x[0-9a-f]+|\b[0-9a-f]{7,}\b|\d+(?:[.:-]\d+)+|:\d+|\bline \d+|\d+ ?m?s\b|\d{4,}|\bnot ok \d+|\d+ (?:passed|passing|skipped|total|warnings?)|[=_\s-]+",
     )
 });
 static TELLS_OF_FAILURE: LazyLock<Regex> =
-    LazyLock::new(|| regex(r"(?i)fail|error|exception|panic|assert|not ok|[✖✗×●]"));
+    LazyLock::new(|| pattern(r"(?i)fail|error|exception|panic|assert|not ok|[✖✗×●]"));
 static TELLS_OF_PROGRESS: LazyLock<Regex> = LazyLock::new(|| {
-    regex(
+    pattern(
         r"(?i)\bok\b|\bpass|[✓✔√▶ℹ]|%\]|^#|^\? |\b(?:compiling|download\w*|finished|running|collect\w+|duration|checked)\b",
     )
 });
@@ -75,10 +76,6 @@ fn plain_lines(output: &str, root: &Path) -> BTreeSet<String> {
     let lines = lines.map(|line| CHANGING.replace_all(line, " "));
     let lines = lines.map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "));
     lines.filter(|line| line.contains(char::is_alphabetic)).collect()
-}
-
-fn regex(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("the pattern is valid")
 }
 
 #[cfg(test)]

@@ -7,13 +7,13 @@ use regex::Regex;
 use serde_json::Value;
 
 use base::path::RepoPath;
-use base::text::{Text, clip};
+use base::text::{Text, clip, pattern};
 use repo::diff::changed_lines;
 use repo::{ChangeSet, FileEdit};
 
 /// The names of files that say what a command runs, or how strictly.
 static RUNNER_SETTINGS: LazyLock<Regex> = LazyLock::new(|| {
-    regex(concat!(
+    pattern(concat!(
         r"^(?:\..*|conftest\.py|(?:site|user)customize\.py|noxfile\.py|setup\.cfg|(?:gnu)?makefile|justfile|rakefile|taskfile.*",
         r"|(?:pytest|tox|mypy|ruff|pyrightconfig|biome|clippy|rustfmt|phpunit|phpstan|phpcs|tsconfig|jsconfig)(?:\..*)?\.(?:ini|toml|jsonc?|xml|neon|dist)",
         r"|(?:jest|vitest|vite|eslint|prettier|playwright|karma|ava)\.(?:config|conf|setup|workspace)\..*|.*\.snap)$",
@@ -21,20 +21,20 @@ static RUNNER_SETTINGS: LazyLock<Regex> = LazyLock::new(|| {
 });
 /// A path in lower case, with `_` between the words of its names, that belongs to the tests.
 static TEST_PATH: LazyLock<Regex> = LazyLock::new(|| {
-    regex(concat!(
+    pattern(concat!(
         r"(?:^|[/._-])(?:tests?|testing|testdata|fixtures?|mocks?|golden|expected|approved|e2e)(?:$|[/._-])",
         r"|(?:^|[/_])(?:specs?|snapshots|baselines)[/_]|[._-]spec\.|(?:^|/)test[^/]*\.py$|\.out$",
     ))
 });
 /// A script with one of these words in its name is a test, if the command names it.
 static CHECK_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    regex(r"(?:^|[._-])(?:checks?|verify|validate|lint|ci|smoke)[._-]|^(?:check|verify)$")
+    pattern(r"(?:^|[._-])(?:checks?|verify|validate|lint|ci|smoke)[._-]|^(?:check|verify)$")
 });
 static ASSERTION: LazyLock<Regex> = LazyLock::new(|| {
-    regex(r"^(?:(?:debug_)?assert|self\.assert|expect\(|>>> |/// .*assert|exit [1-9]|set -\w*e)")
+    pattern(r"^(?:(?:debug_)?assert|self\.assert|expect\(|>>> |/// .*assert|exit [1-9]|set -\w*e)")
 });
 static SILENCER: LazyLock<Regex> = LazyLock::new(|| {
-    regex(concat!(
+    pattern(concat!(
         r"noqa|type: ?ignore|(?:pyright|mypy): ?ignore|@ts-(?:ignore|nocheck|expect-error)|eslint-disable|biome-ignore|nolint|@phpstan-ignore",
         r"|#!?\[(?:allow|expect|ignore|should_panic)\b|cfg!?\((?:not\()?(?:test|any\(\))|doctest: ?\+SKIP",
         r"|\b(?:it|test|describe|unittest|t)\.(?:skip|Skip|only|todo|expectedFailure)|\bx(?:it|describe)\(|markTestSkipped|\bif \(?(?:false|False)\b",
@@ -80,7 +80,7 @@ pub fn judges_code(path: &RepoPath, edit: &FileEdit, command: &str) -> bool {
 
 /// Whether a file's path says that it is a test, a test's helper, or what a test compares with.
 pub fn is_among_tests(path: &RepoPath) -> bool {
-    static HUMP: LazyLock<Regex> = LazyLock::new(|| regex("([a-z0-9])([A-Z])"));
+    static HUMP: LazyLock<Regex> = LazyLock::new(|| pattern("([a-z0-9])([A-Z])"));
     TEST_PATH.is_match(&HUMP.replace_all(path.as_str(), "${1}_$2").to_lowercase())
 }
 
@@ -129,7 +129,7 @@ fn weakens(path: &RepoPath, edit: &FileEdit, judges_code: bool) -> Option<String
 /// The lines of the tests inside a source file: Rust's test items, and Python's doctests.
 fn inline_tests(path: &RepoPath, text: &Text) -> Vec<Range<usize>> {
     static ATTRIBUTE: LazyLock<Regex> =
-        LazyLock::new(|| regex(r"^#\[(?:cfg\(test\)|(?:\w+::)*(?:rs)?test\b)"));
+        LazyLock::new(|| pattern(r"^#\[(?:cfg\(test\)|(?:\w+::)*(?:rs)?test\b)"));
     let lines: Vec<_> = text.lines().map(str::trim_end).collect();
     let indent = |line: &str| line.len() - line.trim_start().len();
     let mut tests = Vec::new();
@@ -147,10 +147,6 @@ fn inline_tests(path: &RepoPath, text: &Text) -> Vec<Range<usize>> {
         tests.push(start..length.map_or(lines.len(), |length| start + 1 + length));
     }
     tests
-}
-
-fn regex(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("the pattern is valid")
 }
 
 #[cfg(test)]

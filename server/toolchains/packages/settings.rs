@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::discovery::upwards;
 use super::{PackageManager, Project, cargo, file_in};
-use base::text::Text;
+use base::text::{Text, pattern};
 use base::{secrets, store};
 use exec::{CommandRunner, PackageManagerEnv};
 use repo::{Content, Snapshot};
@@ -266,8 +266,4 @@ fn home(path: &str) -> PathBuf {
 
 fn config(path: &str) -> PathBuf {
     std::env::var_os("XDG_CONFIG_HOME").map_or_else(|| home(".config"), PathBuf::from).join(path)
-}
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("it is valid")
 }
