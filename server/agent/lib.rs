@@ -19,6 +19,7 @@ pub mod dispatch;
 mod recovery;
 pub mod tools;
 mod transcript;
+pub mod wording;
 
 use std::ops::RangeInclusive;
 
@@ -142,9 +143,22 @@ impl Agent<'_> {
         task: &str,
         ending: &ToolSpec,
     ) -> Result<T> {
+        self.submit_after(job, "", task, ending).await
+    }
+
+    /// Like [`Self::submit`], for a task that starts with `common`, as those of other agents do.
+    /// A provider can then cache that part for all of them.
+    pub async fn submit_after<T: DeserializeOwned>(
+        &self,
+        job: &Job,
+        common: &str,
+        task: &str,
+        ending: &ToolSpec,
+    ) -> Result<T> {
         let job = &job.child(self.limits.agent_budget_limit());
         let tools = [self.dispatcher.specs(), vec![ending.clone()]].concat();
-        let mut transcript = Transcript::new(self.system, &tools, task);
+        let mut transcript = Transcript::new(self.system, &tools, &[common, task].concat());
+        transcript.mark_common(common);
         let mut output_mode = OutputMode::Tools(&tools);
         let mut unusable = 0;
         for step in 1..=self.limits.agent_steps {

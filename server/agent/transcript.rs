@@ -10,6 +10,8 @@ pub struct Transcript {
     system: &'static str,
     messages: Vec<Message>,
     tokens: u64,
+    /// The bytes at the start of the task that other conversations start with too.
+    common_bytes: usize,
     /// The tokens that it began with.
     first_tokens: u64,
     /// What the conversations before it did, oldest first.
@@ -23,6 +25,7 @@ impl Transcript {
             system,
             messages: Vec::new(),
             tokens: preamble_tokens(system, tools),
+            common_bytes: 0,
             first_tokens: 0,
             earlier: Vec::new(),
         };
@@ -33,7 +36,13 @@ impl Transcript {
 
     /// The request for the model's next reply.
     pub fn request<'a>(&'a self, offer: OutputMode<'a>) -> ModelRequest<'a> {
-        ModelRequest { system: self.system, messages: &self.messages, offer }
+        let Self { system, messages, common_bytes, .. } = self;
+        ModelRequest { system, messages, common_bytes: *common_bytes, offer }
+    }
+
+    /// Notes that other conversations' tasks start with `common`, as this one's does.
+    pub fn mark_common(&mut self, common: &str) {
+        self.common_bytes = secrets::redact(common).len();
     }
 
     /// Adds a user message, redacted.

@@ -276,6 +276,7 @@ impl Diagnoses {
             [ToolSpec { name: "ping", description: "Confirms the connection.", parameters }];
         let messages = [Message::User("Call the ping tool.".to_owned())];
         let request = ModelRequest {
+            common_bytes: 0,
             system: "Be brief.",
             messages: &messages,
             offer: OutputMode::Tools(&tools),

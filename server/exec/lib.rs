@@ -46,6 +46,7 @@ mod write_back;
 pub use self::approvals::{ApprovalStore, ApprovalTopic};
 pub use self::checkout::Checkout;
 pub use self::draft_view::{DraftView, DraftViewGuard};
+pub use self::environment::toolchain_homes;
 pub use self::grants::Grant;
 pub use self::helper::messages::Signal;
 pub use self::helper::run_if_asked as run_helper_if_asked;

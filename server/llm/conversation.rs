@@ -8,6 +8,8 @@ pub struct ModelRequest<'a> {
     pub system: &'a str,
     /// The conversation so far, oldest first.
     pub messages: &'a [Message],
+    /// The bytes at the start of the first message that other conversations start with too.
+    pub common_bytes: usize,
     /// Whether the model answers with tool calls or with JSON.
     pub offer: OutputMode<'a>,
 }

@@ -12,6 +12,9 @@ use base::text::{Text, clip};
 /// Longer lines are data, so they are cut unless the change adds them.
 const CONTEXT_LINE_CHARACTERS: usize = 500;
 
+/// This file's own text, which changes whenever the wording of a listing does.
+pub const SOURCE: &str = include_str!("listing.rs");
+
 /// What a model is told about text that is not UTF-8.
 pub const GARBLED_NOTE: &str =
     "each \u{fffd} stands for bytes that could not be read, and is no fault";

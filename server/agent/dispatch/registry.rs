@@ -16,6 +16,7 @@ use llm::ToolSpec;
 pub struct ToolRegistry(Vec<Arc<RegisteredTool>>);
 
 /// One tool, with what it takes to offer and to call it.
+#[derive(Clone)]
 pub struct RegisteredTool {
     /// Its name, description and the schema for our own agents.
     pub spec: ToolSpec,
@@ -25,8 +26,9 @@ pub struct RegisteredTool {
     pub effect: Effect,
     /// The widest group that is offered it.
     pub audience: Audience,
+    not_for_reviewers: &'static [&'static str],
     can_work: fn(&ToolEnvironment) -> bool,
-    parse: Box<Parse>,
+    parse: Arc<Parse>,
 }
 
 type Parse = dyn Fn(Value) -> serde_json::Result<Box<dyn PreparedCall>> + Send + Sync;
@@ -50,8 +52,9 @@ impl ToolRegistry {
             full_schema: full_schema_for::<T>(),
             effect: T::EFFECT,
             audience: T::AUDIENCE,
+            not_for_reviewers: T::NOT_FOR_REVIEWERS,
             can_work: T::can_work,
-            parse: Box::new(|arguments| Ok(Box::new(serde_json::from_value::<T>(arguments)?))),
+            parse: Arc::new(|arguments| Ok(Box::new(serde_json::from_value::<T>(arguments)?))),
         }));
         self
     }
@@ -64,13 +67,14 @@ impl ToolRegistry {
         parse: impl Fn(Value) -> serde_json::Result<Box<dyn PreparedCall>> + Send + Sync + 'static,
     ) -> Self {
         let full_schema = spec.parameters.clone();
-        let parse = Box::new(parse);
+        let parse = Arc::new(parse);
         let audience = Audience::EditingAgents;
         self.0.push(Arc::new(RegisteredTool {
             spec,
             full_schema,
             effect,
             audience,
+            not_for_reviewers: &[],
             can_work: |_| true,
             parse,
         }));
@@ -88,6 +92,21 @@ impl ToolRegistry {
     /// The tools that this group is offered.
     pub fn offered_to(&self, audience: Audience) -> Self {
         self.only(|tool| tool.audience >= audience)
+    }
+
+    /// The same tools with the shortest schemas that will do for a review. They still take every argument.
+    pub fn for_reviewers(&self) -> Self {
+        let shortened = self.tools().cloned().map(|mut tool| {
+            let schema = &mut tool.spec.parameters;
+            if let Some(properties) = schema["properties"].as_object_mut() {
+                properties.retain(|name, _| !tool.not_for_reviewers.contains(&name.as_str()));
+            }
+            if let Some(keywords) = schema.as_object_mut() {
+                keywords.shift_remove("additionalProperties");
+            }
+            Arc::new(tool)
+        });
+        Self(shortened.collect())
     }
 
     /// The tools that `keep` picks.

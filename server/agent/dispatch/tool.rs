@@ -37,6 +37,8 @@ pub trait Tool: DeserializeOwned + JsonSchema + Send + Sync + 'static {
     const AUDIENCE: Audience = Audience::EditingAgents;
     /// Arguments that our own agents are not told of, since each costs tokens with every request.
     const FOR_CLIENTS: &'static [&'static str] = &[];
+    /// Further arguments that reviewers are not told of. They make many short runs, and seldom need them.
+    const NOT_FOR_REVIEWERS: &'static [&'static str] = &[];
     /// Values of an argument that only clients are told of, since they change nothing here.
     const VALUES_FOR_CLIENTS: &'static [&'static str] = &[];
 

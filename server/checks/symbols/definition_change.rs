@@ -46,6 +46,12 @@ pub enum ChangeKind {
     ModuleGone(Option<RepoPath>),
 }
 
+/// Whether a name has several words.
+pub fn is_distinctive(name: &str) -> bool {
+    let name = name.trim_matches(|c: char| !c.is_alphanumeric());
+    name.contains('_') || name.chars().skip(1).any(char::is_uppercase)
+}
+
 impl DefinitionChange {
     /// Its name for a person to read, such as `Cart.total`.
     pub fn label(&self) -> String {
@@ -70,8 +76,7 @@ impl DefinitionChange {
     /// Whether its name has several words, and so is unlikely to belong to some library's class as
     /// well.
     pub fn has_distinctive_name(&self) -> bool {
-        let name = self.name.trim_matches(|c: char| !c.is_alphanumeric());
-        name.contains('_') || name.chars().skip(1).any(char::is_uppercase)
+        is_distinctive(&self.name)
     }
 
     /// Whether the definition was a constructor.

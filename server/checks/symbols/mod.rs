@@ -21,6 +21,7 @@
 mod aliases;
 mod built_files;
 mod by_name;
+mod callees;
 mod calls;
 mod comparison;
 mod conditionals;
@@ -54,8 +55,9 @@ use std::collections::{BTreeMap, HashMap};
 use anyhow::Result;
 use tokio::task::spawn_blocking;
 
+pub use self::callees::{Mention, Mentioned, UsedDefinition, may_refer_to};
 pub use self::comparison::definition_changes;
-pub use self::definition_change::{ChangeKind, DefinitionChange};
+pub use self::definition_change::{ChangeKind, DefinitionChange, is_distinctive};
 pub use self::file::Outlines;
 pub use self::lookup::Lookup;
 use self::resolver::{ParseCache, Resolver, old_path};
@@ -103,6 +105,19 @@ pub async fn uses_of(
 pub async fn look_up(snapshot: &Snapshot, name: String, folder: RepoPath) -> Result<Lookup> {
     let cache = parse_cache(snapshot, &Outlines::default()).await?;
     spawn_blocking(move || lookup::look_up(Resolver::after(&cache), &name, &folder)).await?
+}
+
+/// Finds the definitions and imports that these names stand for.
+pub async fn mentioned(
+    snapshot: &Snapshot,
+    outlines: &Outlines,
+    mentions: Vec<Mention>,
+) -> Result<Mentioned> {
+    if mentions.is_empty() {
+        return Ok(Mentioned::default());
+    }
+    let cache = parse_cache(snapshot, outlines).await?;
+    spawn_blocking(move || callees::resolve(Resolver::after(&cache), &mentions)).await?
 }
 
 async fn parse_cache(snapshot: &Snapshot, outlines: &Outlines) -> Result<ParseCache> {

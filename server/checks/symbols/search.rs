@@ -183,6 +183,7 @@ impl SearchTarget {
         paths
             .retain(|_| self.names.iter().any(|name| text.as_str().matches(name).nth(1).is_some()));
         paths.extend(self.likely_users(others, hits));
+        paths.sort_by_key(|path| crate::is_test(path));
         if is_common || paths.is_empty() {
             self.names.clear();
             self.words.clear();

@@ -1,11 +1,13 @@
 //! Groups changed files into portions that one agent can take in.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::related_files::{self, Link};
+use super::shown_lines::ShownLines;
 use base::path::RepoPath;
 use base::text::Text;
 use llm::estimate_tokens;
@@ -19,15 +21,30 @@ use syntax::{Definition, DefinitionKind, Outline};
 pub const SMALLEST_CAPACITY: u64 = 200;
 
 /// Attention thins out long before a large context is full.
-const BUNDLE_TOKENS: u64 = 16_000;
+const BUNDLE_TOKENS: u64 = 24_000;
 const PIECE_TOKENS: u64 = 32_000;
-const BUNDLE_FILES: RangeInclusive<usize> = 4..=10;
-const SMALL_FILE_LINES: usize = 120;
-const DEFINITION_LINES: usize = 200;
-const LINES_WITHOUT_DEFINITION: usize = 15;
+const BUNDLE_FILES: usize = 24;
+/// The files of a bundle when there are too many for one, unless more are related.
+const SPREAD_FILES: RangeInclusive<usize> = 4..=10;
+const MOST_IMPORT_LINES: usize = 12;
 const NEAR_LINES: usize = 3;
-/// What matters about a deleted file is who used it, which its start is enough to find out.
-const DELETED_FILE_LINES: usize = 120;
+
+/// How much of a file is shown around its changes, in lines.
+#[derive(Clone, Copy)]
+struct Extent {
+    /// A file of up to this many is shown whole. So much is shown of a deleted file: what matters
+    /// is who used it, which its start is enough to find out.
+    file: usize,
+    /// A changed definition of up to this many is shown whole.
+    definition: usize,
+    /// So many are shown on either side of any other change.
+    around: usize,
+}
+
+const CODE: Extent = Extent { file: 120, definition: 200, around: 15 };
+/// A test or a paragraph is understood without its neighbours.
+const TESTS_AND_PROSE: Extent = Extent { file: 40, definition: 15, around: NEAR_LINES };
+const PROSE_EXTENSIONS: [&str; 5] = ["md", "markdown", "mdx", "rst", "adoc"];
 
 /// What to do with more files than one bundle takes.
 #[derive(Clone, Copy)]
@@ -67,38 +84,51 @@ struct Piece {
     tokens: u64,
 }
 
-/// Groups files into bundles of at most `capacity` tokens. Files come sorted by path, so neighbours
-/// in a folder are reviewed together.
+/// Groups files into bundles of at most `capacity` tokens. Related files stay together as far as
+/// they fit, and so do neighbours in a folder, since files come sorted by path. `imports` are
+/// further lines to show.
 pub fn plan(
     files: &[(FileChange, Arc<Outline>)],
+    links: &[Link],
+    imports: &BTreeSet<(RepoPath, usize)>,
     capacity: u64,
     sizing: BundleSizing,
 ) -> BundlePlan {
-    let pieces: Vec<_> = files.par_iter().map(|(file, outline)| Piece::of(file, outline)).collect();
-    let (least, most) = BUNDLE_FILES.into_inner();
-    let (most_files, most_tokens) = match sizing {
-        BundleSizing::Over(_) if files.len() <= most => (most, BUNDLE_TOKENS),
-        BundleSizing::Over(agents) => {
-            (files.len().div_ceil(agents).clamp(least, most), BUNDLE_TOKENS)
+    let pieces = files.par_iter().map(|(file, outline)| {
+        let own = imports.range((file.path.clone(), 0)..(file.path.clone(), usize::MAX));
+        Piece::of(file, outline, own.map(|(_, line)| *line))
+    });
+    let most_files = match sizing {
+        BundleSizing::Over(agents) if files.len() > BUNDLE_FILES => {
+            files.len().div_ceil(agents).clamp(*SPREAD_FILES.start(), *SPREAD_FILES.end())
         }
-        BundleSizing::Least => (most * 3 / 2, BUNDLE_TOKENS * 3 / 2),
+        _ => BUNDLE_FILES,
     };
-    pack(pieces, capacity.min(PIECE_TOKENS), most_files, most_tokens)
+    pack(pieces.collect(), links, capacity.min(PIECE_TOKENS), most_files)
 }
 
-fn pack(pieces: Vec<Piece>, capacity: u64, most_files: usize, most_tokens: u64) -> BundlePlan {
+fn pack(pieces: Vec<Piece>, links: &[Link], capacity: u64, most_files: usize) -> BundlePlan {
     let mut plan = BundlePlan::default();
-    for piece in pieces {
-        for part in piece.fit(capacity, &mut plan) {
-            match plan.bundles.last_mut() {
-                Some(bundle)
-                    if bundle.pieces.len() < most_files
-                        && bundle.tokens() + part.tokens <= capacity.min(most_tokens) =>
-                {
-                    bundle.pieces.push(part);
-                }
-                _ => plan.bundles.push(Bundle { pieces: vec![part], capacity }),
-            }
+    let most_tokens = capacity.min(BUNDLE_TOKENS);
+    let parts: Vec<_> =
+        pieces.into_iter().flat_map(|piece| piece.fit(capacity, &mut plan)).collect();
+    let paths: Vec<_> = parts.iter().map(|part| &part.path).collect();
+    // Related files are worth a somewhat larger bundle.
+    let groups = related_files::groups(&paths, links, |group| {
+        let tokens: u64 = group.iter().map(|&part| parts[part].tokens).sum();
+        group.len() <= BUNDLE_FILES && tokens <= capacity
+    });
+    let mut parts: Vec<_> = parts.into_iter().map(Some).collect();
+    for group in groups {
+        let pieces = group.into_iter().filter_map(|part| parts[part].take()).collect();
+        let group = Bundle { pieces, capacity };
+        let has_room = |bundle: &&mut Bundle| {
+            bundle.pieces.len() + group.pieces.len() <= most_files
+                && bundle.tokens() + group.tokens() <= most_tokens
+        };
+        match plan.bundles.iter_mut().find(has_room) {
+            Some(bundle) => bundle.pieces.extend(group.pieces),
+            None => plan.bundles.push(group),
         }
     }
     plan
@@ -121,20 +151,40 @@ impl Bundle {
         listings.collect::<Vec<_>>().join("\n")
     }
 
+    /// The lines that the listing shows.
+    pub fn shown_lines(&self) -> ShownLines {
+        let mut shown = ShownLines::default();
+        self.pieces.iter().for_each(|piece| shown.add_rows(&piece.path, &piece.rows));
+        shown
+    }
+
+    /// Whether the listing of a file holds a word.
+    pub fn shows_word(&self, path: &RepoPath, word: &str) -> bool {
+        let own = self.pieces.iter().filter(|piece| piece.path == *path);
+        own.flat_map(|piece| &piece.rows).any(|row| row.text.contains(word))
+    }
+
     /// Packs the same code into bundles of a smaller `capacity`.
     pub fn split(self, capacity: u64) -> BundlePlan {
-        pack(self.pieces, capacity, usize::MAX, capacity)
+        pack(self.pieces, &[], capacity, usize::MAX)
     }
 }
 
 impl Piece {
-    fn of(file: &FileChange, outline: &Outline) -> Self {
-        let windows =
-            file.new.as_ref().map(|text| windows(file, text, outline)).unwrap_or_default();
+    fn of(file: &FileChange, outline: &Outline, imports: impl Iterator<Item = usize>) -> Self {
+        let is_test = checks::is_test(&file.path);
+        let is_prose = PROSE_EXTENSIONS.contains(&file.path.extension().as_str());
+        let extent = if is_test || is_prose { TESTS_AND_PROSE } else { CODE };
+        let mut windows =
+            file.new.as_ref().map(|text| windows(file, text, outline, extent)).unwrap_or_default();
+        if !is_test {
+            windows.extend(imports.take(MOST_IMPORT_LINES).map(|line| line..line + 1));
+            close_gaps(&mut windows);
+        }
         let mut rows = listing::rows(file, &windows);
-        if file.new.is_none() && rows.len() > DELETED_FILE_LINES {
-            let text = format!("… and {} more removed lines", rows.len() - DELETED_FILE_LINES);
-            rows.truncate(DELETED_FILE_LINES);
+        if file.new.is_none() && rows.len() > extent.file {
+            let text = format!("… and {} more removed lines", rows.len() - extent.file);
+            rows.truncate(extent.file);
             rows.push(ListingRow { line: 0, removed: true, text });
         }
         let path = file.path.clone();
@@ -225,18 +275,30 @@ pub fn row_tokens(row: &ListingRow) -> u64 {
 }
 
 /// The lines to show: a small file whole; of a large one, the definitions that changed.
-fn windows(file: &FileChange, text: &Text, outline: &Outline) -> Vec<Range<usize>> {
+fn windows(file: &FileChange, text: &Text, outline: &Outline, extent: Extent) -> Vec<Range<usize>> {
     if file.hunks.is_empty() {
         return Vec::new();
     }
-    if text.line_count() <= SMALL_FILE_LINES {
-        return listing::surroundings(file, SMALL_FILE_LINES);
+    if text.line_count() <= extent.file {
+        return listing::surroundings(file, extent.file);
     }
     let mut windows = listing::surroundings(file, NEAR_LINES);
     let ends = |hunk: &Hunk| [hunk.new.start, hunk.new.end.max(hunk.new.start + 1) - 1];
     let lines = file.hunks.iter().flat_map(ends);
-    windows.extend(definitions_at(text, outline, lines));
+    windows.extend(definitions_within(text, outline, lines, extent));
     windows
+}
+
+/// Also shows the few lines between two windows, which a model would only ask for.
+fn close_gaps(windows: &mut Vec<Range<usize>>) {
+    windows.sort_by_key(|window| window.start);
+    windows.dedup_by(|next, window| {
+        let is_near = next.start <= window.end + NEAR_LINES + 1;
+        if is_near {
+            window.end = window.end.max(next.end);
+        }
+        is_near
+    });
 }
 
 /// For each line, those of the function that holds it, or else of its class or its neighbourhood.
@@ -245,9 +307,20 @@ pub fn definitions_at(
     outline: &Outline,
     lines: impl Iterator<Item = usize>,
 ) -> Vec<Range<usize>> {
+    definitions_within(text, outline, lines, CODE)
+}
+
+fn definitions_within(
+    text: &Text,
+    outline: &Outline,
+    lines: impl Iterator<Item = usize>,
+    extent: Extent,
+) -> Vec<Range<usize>> {
     let imports = outline.definitions.iter().filter(|found| found.kind == DefinitionKind::Import);
     let imports: HashSet<_> = imports.map(|import| text.line_of(import.name_range.start)).collect();
-    lines.flat_map(|line| definition_at(text, outline, line, imports.contains(&line))).collect()
+    lines
+        .flat_map(|line| definition_at(text, outline, line, imports.contains(&line), extent))
+        .collect()
 }
 
 fn definition_at(
@@ -255,13 +328,14 @@ fn definition_at(
     outline: &Outline,
     line: usize,
     is_import: bool,
+    extent: Extent,
 ) -> Vec<Range<usize>> {
     let code = text.code_span(line);
     let around = outline.outwards(outline.scope_at(code.start));
     let around: Vec<_> = around.map(|index| &outline.definitions[index]).collect();
     let lines_of = |definition: &&Definition| text.lines_of(&definition.range);
     let fitting =
-        || around.iter().filter(|definition| lines_of(definition).len() <= DEFINITION_LINES);
+        || around.iter().filter(|definition| lines_of(definition).len() <= extent.definition);
     let is_plain = code.is_empty() || is_import;
     // The outermost, since a closure is seldom understood without the code around it.
     let whole = fitting()
@@ -274,7 +348,7 @@ fn definition_at(
         .or_else(|| {
             fitting().find(|definition| definition.kind != DefinitionKind::Namespace && !is_plain)
         });
-    let reach = if is_plain { NEAR_LINES } else { LINES_WITHOUT_DEFINITION };
+    let reach = if is_plain { NEAR_LINES } else { extent.around };
     let shown = whole.map_or(line.saturating_sub(reach)..line + reach, lines_of);
     // The first line of each tells the model where it is.
     around.iter().map(lines_of).map(|lines| lines.start..lines.start + 1).chain([shown]).collect()

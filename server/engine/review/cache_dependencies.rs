@@ -17,6 +17,7 @@ use base::path::RepoPath;
 use base::secrets::Redacted;
 use base::store;
 use base::text::Text;
+use checks::symbols::UsedDefinition;
 use repo::Snapshot;
 use syntax::{Definition, DefinitionKind, Parsed};
 
@@ -50,19 +51,24 @@ type Definitions = BTreeMap<String, String>;
 pub struct CacheValidator {
     snapshot: Snapshot,
     dispatcher: ToolDispatcher,
-    results: Memo<RecordedCall, String>,
+    results: Memo<RecordedCall, Arc<str>>,
     files: Memo<RepoPath, String>,
     definitions: Memo<RepoPath, Arc<Definitions>>,
 }
 
 /// A map whose values are each computed once, even if several tasks ask at the same time.
-struct Memo<K, V>(Mutex<HashMap<K, Arc<OnceCell<V>>>>);
+pub struct Memo<K, V>(Mutex<HashMap<K, Arc<OnceCell<V>>>>);
 
 impl CacheDependencies {
     /// Dependencies on these tool calls, each given with the text that answered it.
     pub fn of_calls<'a>(calls: impl IntoIterator<Item = &'a (RecordedCall, String)>) -> Self {
         let calls = calls.into_iter().map(|(request, text)| (request.clone(), result_digest(text)));
         Self { calls: calls.collect(), ..Self::default() }
+    }
+
+    /// The tool calls that it relied on.
+    pub fn calls(&self) -> impl Iterator<Item = &RecordedCall> {
+        self.calls.iter().map(|(call, _)| call)
     }
 
     /// Adds a dependency on the first line of `site`, wherever in its file that moves.
@@ -117,6 +123,35 @@ impl CacheValidator {
         }
     }
 
+    /// Adds a dependency on a definition that was shown.
+    pub async fn add_used(&self, dependencies: &mut CacheDependencies, used: &UsedDefinition) {
+        let Span { path, text, range } = used.site.redacted();
+        // The lines stand for a class or a field. They would not show what is added to a function.
+        if used.is_function {
+            self.add_definitions(dependencies, &path, &HashSet::from([used.name.as_str()])).await;
+        }
+        if dependencies.definitions.get(&path).is_none_or(|all| !all.contains_key(&used.name)) {
+            let lines = text.lines_of(&range).map(|line| line_digest(text.line(line)));
+            dependencies.lines.entry(path).or_default().extend(lines);
+        }
+    }
+
+    /// Takes note of what an agent's calls gave, so that they need not be made again.
+    pub async fn remember(&self, calls: &[(RecordedCall, String)]) {
+        for (call, text) in calls {
+            self.results.get(call, async { text.as_str().into() }).await;
+        }
+    }
+
+    /// What a call gives for the code as it is now.
+    pub async fn answer(&self, job: &Job, request: &RecordedCall) -> Arc<str> {
+        let call = async {
+            let (Ok(text) | Err(text)) = self.dispatcher.replay(job, request).await;
+            text.into()
+        };
+        self.results.get(request, call).await
+    }
+
     /// Parses these files, which is the slow part of `add_definitions`, ahead of it.
     pub async fn preload_definitions(&self, paths: &[RepoPath]) {
         for path in paths {
@@ -144,11 +179,7 @@ impl CacheValidator {
             }
         }
         for (request, digest) in &dependencies.calls {
-            let call = async {
-                let (Ok(text) | Err(text)) = self.dispatcher.replay(job, request).await;
-                result_digest(&text)
-            };
-            if self.results.get(request, call).await != *digest {
+            if result_digest(&self.answer(job, request).await) != *digest {
                 return false;
             }
         }
@@ -178,11 +209,13 @@ impl CacheValidator {
 }
 
 impl<K: Clone + Eq + Hash, V: Clone> Memo<K, V> {
-    fn new() -> Self {
+    /// An empty map.
+    pub fn new() -> Self {
         Self(Mutex::default())
     }
 
-    async fn get(&self, key: &K, work: impl Future<Output = V>) -> V {
+    /// The value for `key`, which `work` computes if it is the first to ask.
+    pub async fn get(&self, key: &K, work: impl Future<Output = V>) -> V {
         let cell = Arc::clone(self.0.lock().entry(key.clone()).or_default());
         cell.get_or_init(|| work).await.clone()
     }
@@ -205,6 +238,11 @@ fn definitions(parsed: &Parsed) -> Definitions {
         }
     }
     digests
+}
+
+/// Whether a tool's result holds lines of code.
+pub fn has_code(result: &str) -> bool {
+    LINE_NUMBER.is_match(result)
 }
 
 fn result_digest(text: &str) -> String {

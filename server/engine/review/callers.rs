@@ -1,15 +1,17 @@
 //! Tells the finder who uses the definitions that changed, so that it need not search.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::related_files::Link;
+use super::shown_lines::ShownLines;
 use base::finding::Span;
 use base::path::RepoPath;
 use base::secrets::redact;
+use base::text::count;
 use checks::Checker;
-use checks::symbols::{self, ChangeKind, Use, UseStatus};
+use checks::symbols::{self, ChangeKind, DefinitionChange, Use, UseStatus};
 use llm::estimate_tokens;
 use repo::Change;
 
@@ -29,8 +31,8 @@ pub struct Callers(Vec<Vec<CallerCandidate>>);
 /// One use of a changed definition, which the finder may be told of.
 struct CallerCandidate {
     used: Use,
-    /// It is sound, and on an added line, which the finder of its own file sees.
-    is_listed: bool,
+    /// Only its spelling ties it to the definition, and many things are spelled so.
+    is_unrelated: bool,
 }
 
 impl Callers {
@@ -51,52 +53,68 @@ impl Callers {
             let uses = symbols::uses_of(change, definitions, &checker.outlines, most_files).await?;
             for used in uses.found {
                 let Use { definition_change, site, status } = &used;
-                // A common name proves nothing.
-                if matches!(status, UseStatus::Unsure)
-                    && definition_change.kind == ChangeKind::Edited
-                    && !definition_change.has_distinctive_name()
+                let home = &definition_change.site.path;
+                let class = definition_change.class.as_deref();
+                let is_edited = definition_change.kind == ChangeKind::Edited;
+                let is_doubtful = matches!(status, UseStatus::Unsure)
+                    && !definition_change.has_distinctive_name();
+                let is_unrelated =
+                    is_doubtful && class.is_some() && !symbols::may_refer_to(site, home, class);
+                // An example is no use unless it is likely. Its own file names the class anyway.
+                if is_edited
+                    && is_doubtful
+                    && (is_unrelated || site.path == *home || checks::is_test(&site.path))
                 {
                     continue;
                 }
-                let line = site.text.line_of(site.range.start);
-                let is_listed = matches!(status, UseStatus::Sound)
-                    && change
-                        .files
-                        .iter()
-                        .any(|file| file.path == site.path && file.is_added(line));
                 let key = (
                     definition_change.site.path.clone(),
                     definition_change.site.range.start,
                     definition_change.label(),
                 );
-                by_definition.entry(key).or_default().push(CallerCandidate { used, is_listed });
+                by_definition.entry(key).or_default().push(CallerCandidate { used, is_unrelated });
             }
             lists.extend(by_definition.into_values());
         }
         Ok(Self(lists))
     }
 
-    /// The lists for definitions in these files, as far as they fit, and each use that they show
-    /// with the file of its definition.
+    /// Each file that uses a changed definition, with the file of that definition.
+    pub fn links(&self) -> impl Iterator<Item = Link> {
+        let related = self.0.iter().flatten().filter(|candidate| !candidate.is_unrelated);
+        related.map(|CallerCandidate { used, .. }| {
+            (used.site.path.clone(), used.definition_change.site.path.clone())
+        })
+    }
+
+    /// The lists for the definitions in these files whose labels `is_wanted` picks, as far as they
+    /// fit, and each use that they show with the file of its definition.
     pub fn for_prompt(
         &self,
         paths: &[&RepoPath],
+        is_wanted: impl Fn(&str) -> bool,
+        in_view: &ShownLines,
         mut tokens: u64,
     ) -> (String, Vec<(&RepoPath, &Span)>) {
         let mut text = String::new();
         let mut shown = Vec::new();
-        for candidates in
-            self.0.iter().filter(|list| paths.contains(&&list[0].used.definition_change.site.path))
-        {
-            let is_news = |candidate: &&CallerCandidate| {
-                !candidate.is_listed || !paths.contains(&&candidate.used.site.path)
-            };
-            let mut uses: Vec<_> =
-                candidates.iter().filter(is_news).map(|candidate| &candidate.used).collect();
-            if uses.is_empty() {
+        for candidates in &self.0 {
+            let definition = &candidates[0].used.definition_change;
+            if !paths.contains(&&definition.site.path) || !is_wanted(&definition.label()) {
                 continue;
             }
-            let list = list(&mut uses);
+            let is_news = |Use { site, status, .. }: &&Use| {
+                !matches!(status, UseStatus::Sound) || !in_view.has(&site.path, site.lines().start)
+            };
+            let related = candidates.iter().filter(|candidate| !candidate.is_unrelated);
+            let mut uses: Vec<_> =
+                related.map(|candidate| &candidate.used).filter(is_news).collect();
+            uses.dedup_by_key(|usage| usage.site.location());
+            let unrelated = candidates.iter().filter(|candidate| candidate.is_unrelated).count();
+            if uses.is_empty() && unrelated == 0 {
+                continue;
+            }
+            let list = list(definition, &mut uses, unrelated);
             if let Some(left) = tokens.checked_sub(estimate_tokens(&list)) {
                 tokens = left;
                 text += &list;
@@ -115,8 +133,7 @@ impl Callers {
 }
 
 /// The prompt's list of the uses of one definition. Leaves in `uses` those that it shows.
-fn list(uses: &mut Vec<&Use>) -> String {
-    let definition = Arc::clone(&uses[0].definition_change);
+fn list(definition: &DefinitionChange, uses: &mut Vec<&Use>, unrelated: usize) -> String {
     let (change, most) = match &definition.kind {
         ChangeKind::Edited => ("edited".to_owned(), USES_SHOWN),
         ChangeKind::Reshaped => ("parameters changed".to_owned(), USES_SHOWN_IF_IT_CAN_BREAK),
@@ -132,8 +149,11 @@ fn list(uses: &mut Vec<&Use>) -> String {
     uses.sort_by_key(|usage| {
         let matters_most =
             matches!(usage.status, UseStatus::Unsure) == (definition.kind != ChangeKind::Edited);
-        (!matters_most, usage.site.path == definition.site.path)
+        (checks::is_test(&usage.site.path), !matters_most, usage.site.path == definition.site.path)
     });
+    // Tests call it in much the same way, and their authors find out when they break.
+    let outside_tests = uses.partition_point(|usage| !checks::is_test(&usage.site.path));
+    let most = most.min(outside_tests + most / USES_SHOWN);
     let [name, change] = [definition.label(), change].map(|text| serde_json::json!(redact(&text)));
     let mut list = format!("\n<users of={name} change={change}>\n");
     for one in uses.iter().take(most) {
@@ -147,6 +167,11 @@ fn list(uses: &mut Vec<&Use>) -> String {
     if uses.len() > most {
         list += &format!("… and {} more\n", uses.len() - most);
         uses.truncate(most);
+    }
+    if unrelated > 0 {
+        let places = count(unrelated, "place");
+        list +=
+            &format!("Not listed: {places} with this name, in files that never name the class.\n");
     }
     list + "</users>\n"
 }

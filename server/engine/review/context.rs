@@ -1,19 +1,21 @@
 //! What the finder and the verifier of one review share.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use anyhow::Result;
+use include_dir::{Dir, include_dir};
 use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 
+use super::agent_guide::GuideExtent;
 use super::analyzer_status::AnalyzerStatus;
 use super::cache::{ReviewCache, text_digest};
 use super::cache_dependencies::CacheValidator;
 use super::dismissals::Dismissals;
 use super::prior_findings::PriorFindingsPrompt;
 use super::rules::{RuleSet, Rules};
-use agent::dispatch::{RecordedCall, ToolConfig, ToolDispatcher};
+use agent::dispatch::{RecordedCall, ToolConfig, ToolDispatcher, ToolRegistry};
 use agent::{Agent, preamble_tokens, tools};
 use base::config::Limits;
 use base::finding::ReviewedVersion;
@@ -25,11 +27,23 @@ use base::store;
 use base::text::clip;
 use llm::{Model, ToolSpec};
 use repo::Change;
+use toolchains::packages::PackageSources;
 use toolchains::webapp::map::AppMap;
 
 /// A smaller context needs its room for code.
 const TOKENS_FOR_BACKGROUND: u64 = 12_000;
 const MAP_TOKENS: u64 = 2_000;
+const FILES_NAMED: usize = 30;
+/// Allowed for a list of the change's files.
+pub const FILE_LIST_TOKENS: u64 = 300;
+
+/// A digest of the source of all that agents are told. Much of that is worded in code, not in a
+/// prompt's file.
+static WORDING: LazyLock<String> = LazyLock::new(|| {
+    static REVIEW: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/review");
+    let own = REVIEW.files().filter_map(include_dir::File::contents_utf8);
+    store::digest(own.chain(agent::wording::sources()))
+});
 
 /// What the agents are told besides the code.
 #[derive(Default)]
@@ -54,6 +68,8 @@ pub struct PromptContext {
 pub struct ReviewContext<'a> {
     /// What the settings add to the agents' tool calls.
     pub tools: &'a Arc<ToolConfig>,
+    /// The tools that the agents are offered.
+    pub registry: ToolRegistry,
     /// The change under review.
     pub change: &'a Change,
     /// What the agents are told besides the code.
@@ -103,8 +119,14 @@ impl<'a> ReviewContext<'a> {
         dismissals: &'a Dismissals,
         cache: &'a ReviewCache,
     ) -> Self {
-        let validator =
-            CacheValidator::new(change.new.without_ignored(), read_only_dispatcher(tools, change));
+        let root = &change.new.workspace().repository.root;
+        let sources = PackageSources::above(root, change.files.iter().map(|file| &file.path));
+        let registry =
+            tools::packages::add_dependency_reader(tools::registry(), sources).for_reviewers();
+        let validator = CacheValidator::new(
+            change.new.without_ignored(),
+            read_only_dispatcher(&registry, tools, change),
+        );
         let versions = change.files.par_iter().map(|file| {
             let version = ReviewedVersion {
                 old: text_digest(file.old.as_ref()),
@@ -123,6 +145,7 @@ impl<'a> ReviewContext<'a> {
             .collect();
         Self {
             tools,
+            registry,
             change,
             prompt_context,
             dismissals,
@@ -146,18 +169,19 @@ impl<'a> ReviewContext<'a> {
         prompts: Prompts,
         ending: ToolSpec,
     ) -> AgentSpec<'a> {
-        let tools =
-            [read_only_dispatcher(self.tools, self.change).specs(), vec![ending.clone()]].concat();
+        let tools = [
+            read_only_dispatcher(&self.registry, self.tools, self.change).specs(),
+            vec![ending.clone()],
+        ]
+        .concat();
         let specs: String = tools
             .iter()
             .map(|tool| [tool.name, tool.description, &tool.parameters.to_string()].concat())
             .collect();
-        // The version stands for the wording that is in code and not in a prompt's file.
         let digest = store::digest([
             env!("CARGO_PKG_VERSION"),
+            &WORDING,
             &model.identity(),
-            prompts.system,
-            prompts.on_rules,
             &specs,
             self.prompt_context.focus.as_deref().unwrap_or_default(),
         ]);
@@ -170,21 +194,26 @@ impl<'a> ReviewContext<'a> {
         }
     }
 
-    /// Runs a fresh agent on `task`. Returns its result, and the tool calls that it made.
+    /// Runs a fresh agent on `task`, which follows what is `common` to others of its kind. Returns
+    /// its result, and the tool calls that it made.
     pub async fn ask<T: DeserializeOwned>(
         &self,
         job: &Job,
         agent_spec: &AgentSpec<'_>,
+        common: &str,
         task: &str,
     ) -> Result<(T, Vec<(RecordedCall, String)>)> {
-        let dispatcher = read_only_dispatcher(self.tools, self.change);
+        let dispatcher = read_only_dispatcher(&self.registry, self.tools, self.change);
         let agent = Agent {
             model: agent_spec.model,
             dispatcher: &dispatcher,
             limits: self.limits(),
             system: agent_spec.prompts.system,
         };
-        Ok((agent.submit(job, task, &agent_spec.ending).await?, dispatcher.history()))
+        let result = agent.submit_after(job, common, task, &agent_spec.ending).await?;
+        let calls = dispatcher.history();
+        self.validator.remember(&calls).await;
+        Ok((result, calls))
     }
 
     /// As much of the application map as bears on these files and has room.
@@ -208,25 +237,31 @@ impl<'a> ReviewContext<'a> {
         tagged("commits", subjects.map(|subject| format!("- {}", clip(&redact(subject), 120))))
     }
 
-    /// The author's focus, and as much of the rules as fits in `tokens`.
-    pub fn guidance(
+    /// The author's focus, for a prompt.
+    pub fn focus(&self) -> String {
+        let focus = self.prompt_context.focus.iter();
+        focus
+            .map(|focus| format!("The author asks you to look most closely at: {focus}\n\n"))
+            .collect()
+    }
+
+    /// As much of the rules as fits in `tokens`.
+    pub fn rules(
         &self,
         job: &Job,
         agent_spec: &AgentSpec<'_>,
         rules: &RuleSet,
+        extent: GuideExtent,
         tokens: u64,
     ) -> String {
-        let (mut rules, cut) = self.prompt_context.rules.render(rules, tokens);
+        let (mut rules, cut) = self.prompt_context.rules.render(rules, extent, tokens);
         if !rules.is_empty() {
             rules.insert_str(0, &format!("{}\n", agent_spec.prompts.on_rules));
         }
         for name in cut {
             job.warn(format!("the rules in {name} are too long; the model sees only their start"));
         }
-        let focus = self.prompt_context.focus.iter();
-        let focus =
-            focus.map(|focus| format!("The author asks you to look most closely at: {focus}\n\n"));
-        focus.chain([rules]).collect()
+        rules
     }
 }
 
@@ -243,14 +278,19 @@ pub fn tagged(tag: &str, rows: impl Iterator<Item = String>) -> String {
     if rows.is_empty() { rows } else { format!("<{tag}>\n{rows}\n</{tag}>\n\n") }
 }
 
+/// Lists as many of the paths as a prompt has room for.
+pub fn file_list(paths: &[&RepoPath]) -> String {
+    let named: Vec<_> = paths.iter().take(FILES_NAMED).map(|path| path.as_str()).collect();
+    let characters = usize::try_from(FILE_LIST_TOKENS).unwrap_or_default() * 3;
+    clip(&named.join(", "), characters).into_owned()
+}
+
 /// A dispatcher whose tools can only read the changed code.
-fn read_only_dispatcher(config: &Arc<ToolConfig>, change: &Change) -> ToolDispatcher {
+fn read_only_dispatcher(
+    registry: &ToolRegistry,
+    config: &Arc<ToolConfig>,
+    change: &Change,
+) -> ToolDispatcher {
     let snapshot = change.new.without_ignored().fork();
-    ToolDispatcher::new(
-        &tools::registry(),
-        config,
-        snapshot,
-        change.old().to_owned(),
-        AccessLevel::ReadOnly,
-    )
+    ToolDispatcher::new(registry, config, snapshot, change.old().to_owned(), AccessLevel::ReadOnly)
 }

@@ -1,17 +1,21 @@
 //! The read-only agent that looks for faults in one bundle, and its results file by file.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::ops::RangeInclusive;
 
 use anyhow::{Result, ensure};
 use futures::FutureExt;
 use serde::{Deserialize, Serialize};
 
+use super::agent_guide::GuideExtent;
 use super::analyzer_status::AnalyzerPrompt;
 use super::anchor;
 use super::bundle::{Bundle, SMALLEST_CAPACITY};
 use super::cache_dependencies::CacheDependencies;
+use super::callees::Callees;
 use super::callers::Callers;
-use super::context::{AgentSpec, Prompts, ReviewContext};
+use super::context::{AgentSpec, FILE_LIST_TOKENS, Prompts, ReviewContext, file_list};
+use super::names::{FindingNames, words};
 use super::raw_finding::{RawFinding, Submission};
 use agent::dispatch::{RecordedCall, schema_for};
 use base::finding::Finding;
@@ -25,10 +29,11 @@ use repo::FileChange;
 
 const PROMPTS: Prompts =
     Prompts { system: include_str!("finder.md"), on_rules: include_str!("finder_rules.md") };
-const OTHER_FILES_NAMED: usize = 30;
-/// Allowed for the list of the other files.
-const OTHER_FILES_TOKENS: u64 = 300;
 const CALLERS_TOKENS: u64 = 1_500;
+/// The tokens for the definitions that a bundle uses. A large bundle gets more.
+const DEFINITIONS_TOKENS: RangeInclusive<u64> = 1_500..=3_500;
+/// A finder that reads more of its own files than this does so to review each, not for a finding.
+const FEW_FILES: usize = 3;
 const TITLE_CHARACTERS: usize = 200;
 const DESCRIPTION_CHARACTERS: usize = 3_000;
 
@@ -38,6 +43,16 @@ pub struct Finder<'a> {
     agent_spec: AgentSpec<'a>,
     /// A pull request's title and description, quoted for the prompt. Empty for other reviews.
     pr_description: String,
+}
+
+/// What is known of the files that have no cached result, besides their own code.
+pub struct Surroundings {
+    /// Those files.
+    pub files: HashSet<RepoPath>,
+    /// Who uses their changed definitions.
+    pub callers: Callers,
+    /// What their changed lines use.
+    pub callees: Callees,
 }
 
 /// The part of the finder's work that concerns one changed file. This is what is cached.
@@ -109,7 +124,7 @@ impl<'a> Finder<'a> {
         let fixed = self.agent_spec.preamble_tokens
             + estimate_tokens(&self.context.commits())
             + estimate_tokens(&[focus, &self.pr_description, &self.prior_findings(&[])].concat());
-        input_tokens.saturating_sub(fixed + OTHER_FILES_TOKENS) * 3 / 5
+        input_tokens.saturating_sub(fixed + FILE_LIST_TOKENS) * 3 / 5
     }
 
     /// The cache key for a file's result. Commits and the rest of the change are left out of this,
@@ -118,7 +133,7 @@ impl<'a> Finder<'a> {
         let rules = &self.context.prompt_context.rules;
         store::digest([
             self.agent_spec.digest.as_str(),
-            &rules.render(&rules.for_file(&file.path), u64::MAX).0,
+            &rules.digest(&rules.for_file(&file.path)),
             file.path.as_str(),
             file.renamed_from.as_ref().map_or("", RepoPath::as_str),
             &self.context.versions[&file.path].old,
@@ -142,37 +157,51 @@ impl<'a> Finder<'a> {
         &self,
         job: &Job,
         bundle: &Bundle,
-        callers: &Callers,
+        surroundings: &Surroundings,
     ) -> Result<BTreeMap<RepoPath, FileResult>> {
         let context = self.context;
         let paths: Vec<_> = bundle.paths().collect();
-        // Rules and callers take a part of the room that is kept for reads.
+        // Rules, definitions and callers take a part of the room that is kept for reads.
         let rules = context.prompt_context.rules.for_file(paths[0]);
-        let guidance = context.guidance(job, &self.agent_spec, &rules, bundle.capacity / 3);
-        let (_, cut_rules) = context.prompt_context.rules.render(&rules, bundle.capacity / 3);
-        let (users, shown) = callers.for_prompt(&paths, CALLERS_TOKENS.min(bundle.capacity / 6));
+        let (extent, room) = (GuideExtent::ForReview, bundle.capacity / 3);
+        let (_, cut_rules) = context.prompt_context.rules.render(&rules, extent, room);
+        let common = format!(
+            "Review the change to the files below.\n\n{}{}{}{}",
+            context.focus(),
+            self.pr_description,
+            context.commits(),
+            context.rules(job, &self.agent_spec, &rules, extent, room)
+        );
+        let mut in_view = bundle.shown_lines();
+        // What tests call is the code under test, or the same few helpers.
+        let code: Vec<_> = paths.iter().copied().filter(|path| !checks::is_test(path)).collect();
+        let users = if code.is_empty() { &paths } else { &code };
+        let (least, most) = DEFINITIONS_TOKENS.into_inner();
+        let room = (bundle.tokens() / 4).clamp(least, most).min(bundle.capacity / 6);
+        let (definitions, used) = surroundings.callees.for_prompt(users, &mut in_view, room);
+        let room = CALLERS_TOKENS.min(bundle.capacity / 6);
+        let (users, shown) = surroundings.callers.for_prompt(&paths, |_| true, &in_view, room);
         let mut analyzed = AnalyzerPrompt::default();
         if self.agent_spec.has_room() {
             analyzed = context.prompt_context.analyzers.for_finder(&paths).await;
         }
         let task = format!(
-            "Review the change to the files below.\n\n{guidance}{}{}{}{}{}{}{}{users}",
-            self.pr_description,
+            "{}{}{}{}{}{definitions}{users}",
             self.prior_findings(&paths),
             analyzed.text,
-            self.context.commits(),
-            self.other_files(&paths),
+            self.other_files(&paths, &surroundings.files),
             context.map(&self.agent_spec, &paths),
             bundle.listing()
         );
         let mut files: Vec<_> = paths.into_iter().cloned().collect();
+        files.sort();
         files.dedup();
         let preload_definitions = context
             .validator
             .preload_definitions(if files.len() > 1 { &files } else { &[] })
             .map(Ok);
         let ((submission, calls), ()): ((Submission, _), _) = tokio::try_join!(
-            Box::pin(context.ask(job, &self.agent_spec, &task)),
+            Box::pin(context.ask(job, &self.agent_spec, &common, &task)),
             preload_definitions
         )?;
 
@@ -196,17 +225,15 @@ impl<'a> Finder<'a> {
             else {
                 continue;
             };
-            // Reading more of another of the bundle's files is part of reviewing that one, but a
-            // finding may have come from any read.
-            let is_relied_on = |request: &RecordedCall| {
-                let named =
-                    request.arguments["path"].as_str().and_then(|path| RepoPath::new(path).ok());
-                !findings.is_empty()
-                    || named.is_none_or(|path| path == file.path || !files.contains(&path))
-            };
-            dependencies.add(CacheDependencies::of_calls(
-                calls.iter().filter(|(call, _)| is_relied_on(call)),
-            ));
+            let mut names = Vec::new();
+            for cached in &*findings {
+                names.push(FindingNames::of(&self.place(cached).await?.0));
+            }
+            let relied_on = relied_on(&calls, bundle, &file.path, &names);
+            dependencies.add(CacheDependencies::of_calls(relied_on));
+            for definition in used.iter().filter(|used| used.user == file.path) {
+                context.validator.add_used(dependencies, definition).await;
+            }
             for (_, user) in shown.iter().filter(|(defined, _)| **defined == file.path) {
                 dependencies.add_line(user);
             }
@@ -214,8 +241,7 @@ impl<'a> Finder<'a> {
                 continue;
             }
             let added = file.added_text();
-            let words =
-                added.split(|letter: char| !letter.is_alphanumeric() && letter != '_').collect();
+            let words = words(&added).collect();
             for other in files.iter().filter(|other| **other != file.path) {
                 context.validator.add_definitions(dependencies, other, &words).await;
             }
@@ -280,21 +306,41 @@ impl<'a> Finder<'a> {
         }
     }
 
-    fn other_files(&self, own: &[&RepoPath]) -> String {
+    /// Names the change's other files, and says who reports a fault that involves them. Of those,
+    /// only the `uncached` ones have a finder in this review.
+    fn other_files(&self, own: &[&RepoPath], uncached: &HashSet<RepoPath>) -> String {
         let all = self.context.change.files.iter().map(|file| &file.path);
-        let others: Vec<_> = all.filter(|path| !own.contains(path)).collect();
-        if others.is_empty() {
-            return String::new();
+        let (shared, done): (Vec<_>, Vec<_>) =
+            all.filter(|path| !own.contains(path)).partition(|path| uncached.contains(*path));
+        let mut text = String::new();
+        if !shared.is_empty() {
+            text += &format!(
+                "Other reviewers have the change's other files ({}), which git_diff shows: {}\n\
+                 Report what your files' changes break, wherever it shows, and leave the rest to \
+                 them. If a changed line misuses changed code, whoever has the using line reports \
+                 it.\n\n",
+                shared.len(),
+                file_list(&shared)
+            );
         }
-        format!(
-            "Other reviewers have the change's other files ({}), which git_diff shows: {}\n\n",
-            others.len(),
-            names(&others)
-        )
+        if !done.is_empty() {
+            text += &format!(
+                "The change's other files ({}) were reviewed earlier, and git_diff shows them: {}\n\
+                 Of their faults, report only what your files' changes cause.\n\n",
+                done.len(),
+                file_list(&done)
+            );
+        }
+        text
     }
 }
 
 impl FileResult {
+    /// The finder's tool calls that it relies on.
+    pub fn calls(&self) -> Vec<RecordedCall> {
+        self.dependencies.calls().cloned().collect()
+    }
+
     /// Adds the result of another piece, for a file that is reviewed in pieces.
     pub fn add(&mut self, other: Self) {
         self.findings.extend(other.findings);
@@ -319,9 +365,36 @@ fn quoted_description(title: &str, description: &str) -> String {
     )
 }
 
-/// Lists as many of the paths as a prompt has room for.
-pub fn names(paths: &[&RepoPath]) -> String {
-    let named: Vec<_> = paths.iter().take(OTHER_FILES_NAMED).map(|path| path.as_str()).collect();
-    let characters = usize::try_from(OTHER_FILES_TOKENS).unwrap_or_default() * 3;
-    clip(&named.join(", "), characters).into_owned()
+/// The calls that the result for one of a bundle's files relies on. `findings` has the names of
+/// each of its findings. A call that served another of the files is left out, or an edit to one
+/// would outdate them all.
+fn relied_on<'a>(
+    calls: &'a [(RecordedCall, String)],
+    bundle: &Bundle,
+    file: &RepoPath,
+    findings: &[FindingNames],
+) -> Vec<&'a (RecordedCall, String)> {
+    let other_file = |call: &RecordedCall| {
+        let path = RepoPath::new(call.arguments["path"].as_str()?).ok()?;
+        (path != *file && bundle.paths().any(|own| *own == path)).then_some(path)
+    };
+    let is_for_another = |call: &RecordedCall| {
+        let sought = call.arguments["name"].as_str().or(call.arguments["query"].as_str());
+        let word = sought.and_then(|sought| words(sought).max_by_key(|word| word.len()));
+        other_file(call).is_some()
+            || word.is_some_and(|word| {
+                !bundle.shows_word(file, word)
+                    && bundle.paths().any(|it| bundle.shows_word(it, word))
+            })
+    };
+    let read: HashSet<_> = calls.iter().filter_map(|(call, _)| other_file(call)).collect();
+    let is_small = bundle.paths().count() <= FEW_FILES;
+    let may_have_led_to_finding = |(call, result): &(RecordedCall, String)| {
+        let is_one_of_few = is_small || (other_file(call).is_some() && read.len() <= FEW_FILES);
+        findings.iter().any(|names| is_one_of_few || names.count_in(result) > 0)
+    };
+    calls
+        .iter()
+        .filter(|entry| !is_for_another(&entry.0) || may_have_led_to_finding(entry))
+        .collect()
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use base::finding::{Finding, Span};
-use base::text::clip;
+use base::text::{clip, one_line};
 
 const COMMON_WORDS: &str = "about after all also always and any are because been before but call \
     called calls can cannot change code could does each every for from function gets has have \
@@ -53,6 +53,19 @@ impl<'a> FindingText<'a> {
         let names = stems(&site.text.as_str()[around]);
         let shared = cosine(&(&self.stems() - &names), &(&other.stems() - &names));
         self.repeats(other) || shared >= if self.category == other.category { 0.3 } else { 0.6 }
+    }
+
+    /// The title, and as many whole sentences of the message as fit in `characters`, on one line.
+    pub fn summary(self, characters: usize) -> String {
+        let mut summary =
+            format!("{}.", clip(one_line(self.title).trim_end_matches('.'), characters));
+        for sentence in one_line(self.message).split_inclusive(". ") {
+            if summary.chars().count() + sentence.chars().count() > characters {
+                break;
+            }
+            summary += &format!(" {}", sentence.trim_end());
+        }
+        summary
     }
 
     /// The stems of the title and the message.

@@ -4,9 +4,11 @@
 //! that for a [`ReviewReport`]. [`Review::start`] runs the built-in checks. [`Review::finish`] has
 //! a `Scheduler` run these steps side by side:
 //!
-//! - `bundle` groups the changed files into portions that one agent can take in.
+//! - `bundle` groups the changed files into portions that one agent can take in, and keeps
+//!   `related_files` together.
 //! - A `Finder` looks for faults in each bundle, and `anchor` puts each on the code that it quotes.
-//! - A `Verifier` tries to refute each finding, and says whether it repeats another.
+//! - A `Verifier` tries to refute each finding, and says whether it repeats another. The
+//!   `Handover` gives it what the finder had read.
 //! - The `FindingTracker` keeps, merges or drops each one, and hides those in [`dismissals`].
 //!
 //! The report's [`Coverage`] says what read each file, and has a gap for whatever was missed.
@@ -19,6 +21,7 @@
 //!
 //! Nothing here knows which front end asked, or how the findings are shown.
 
+mod agent_guide;
 mod analyzer_findings;
 mod analyzer_status;
 mod analyzers;
@@ -26,6 +29,7 @@ mod anchor;
 mod bundle;
 mod cache;
 mod cache_dependencies;
+mod callees;
 mod callers;
 mod command;
 mod context;
@@ -37,22 +41,26 @@ mod finder;
 mod finding_text;
 mod gaps;
 mod grouping;
+mod handover;
 mod merging;
+mod names;
 mod paths;
 mod plan;
 mod prior_findings;
 mod progress;
 mod range;
 mod raw_finding;
+mod related_files;
 mod report;
 mod rules;
 mod scheduler;
+mod shown_lines;
 pub(crate) mod tool;
 mod tracker;
 mod verifier;
 mod verifier_input;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -174,7 +182,8 @@ impl<'a> Review<'a> {
             };
             let mut progress = FinderProgress::of(change);
             let finder = Finder::new(&context, models.finder);
-            let verifier = models.verifier.map(|model| Verifier::new(&context, model));
+            let verifier =
+                models.verifier.map(|model| Verifier::new(&context, model, checker.clone()));
             let scheduler = Scheduler {
                 job,
                 context: &context,
@@ -182,6 +191,7 @@ impl<'a> Review<'a> {
                 verifier: verifier.as_ref(),
                 tracker: &mut tracker,
                 progress: &mut progress,
+                finder_calls: HashMap::new(),
             };
             let outcome =
                 job.supervise(context.limits().job_seconds, scheduler.run(&checker)).await;

@@ -5,12 +5,13 @@ use futures::StreamExt;
 
 use super::context::{ReviewContext, tagged};
 use super::dismissals::RecordedFinding;
+use super::finding_text::FindingText;
 use super::verifier::Verifier;
 use super::verifier_input::VerifierInput;
 use base::finding::Finding;
 use base::job::Job;
 use base::path::RepoPath;
-use base::text::clip;
+use checks::Checker;
 use llm::Model;
 use repo::Change;
 
@@ -48,7 +49,7 @@ impl PriorFindings {
         context: &ReviewContext<'_>,
         model: &Model,
     ) -> Result<()> {
-        let verifier = &Verifier::new(context, model);
+        let verifier = &Verifier::new(context, model, Checker::default());
         let rechecks = self.needs_recheck.clone().into_iter().map(|finding| async move {
             let input = VerifierInput {
                 finding,
@@ -56,7 +57,7 @@ impl PriorFindings {
                 dismissed: Vec::new(),
                 is_recheck: false,
             };
-            (verifier.verify(job, &input).await, input.finding)
+            (verifier.verify(job, &input, &[]).await, input.finding)
         });
         let mut rechecks =
             futures::stream::iter(rechecks).buffered(context.limits().parallel_agents);
@@ -76,8 +77,8 @@ impl PriorFindings {
     /// The earlier findings as rows for a prompt. `seen` is the change that the model is shown.
     pub(super) fn to_prompt(&self, seen: &Change) -> PriorFindingsPrompt {
         let row = |path: &RepoPath, place: &str, title: &str, message: &str| {
-            let row = clip(&format!("- {place}: {title}. {message}"), ROW_CHARACTERS).into_owned();
-            (path.clone(), row)
+            let text = FindingText { category: "", title, message };
+            (path.clone(), format!("- {place}: {}", text.summary(ROW_CHARACTERS)))
         };
         // A whole review does without these, so that its results can come from the cache.
         let open =

@@ -56,7 +56,6 @@ pub struct Evidence {
 #[schemars(description = "")]
 pub struct QuotedLocation {
     pub path: String,
-    /// Where the quote starts.
     #[serde(default, deserialize_with = "as_hint")]
     #[schemars(!default, with = "usize")]
     pub line: usize,

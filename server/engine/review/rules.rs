@@ -7,6 +7,7 @@ use std::sync::{Arc, LazyLock};
 use anyhow::Result;
 use regex::Regex;
 
+use super::agent_guide::{self, GuideExtent};
 use base::config::RuleSetting;
 use base::finding::Citation;
 use base::gap::{Gap, GapReason};
@@ -28,6 +29,8 @@ const SHORTEST_CITED: usize = 12;
 #[derive(Default)]
 pub struct Rules {
     all: Vec<Rule>,
+    /// The files under review.
+    changed: Vec<RepoPath>,
     /// A gap for each rule file that could not be read.
     pub(super) gaps: Vec<Gap>,
 }
@@ -88,12 +91,22 @@ impl Rules {
                 },
             }
         }
-        Ok(Self { all: rules, gaps })
+        let rules = Self { all: rules, changed: changed.to_vec(), gaps };
+        for rule in rules.all.iter().filter(|_| !changed.is_empty()) {
+            let kept = rules.kept_lines(rule, GuideExtent::ForReview);
+            let sections = agent_guide::shortened_sections(&rule.text, &kept).join("; ");
+            if let Some(path) = rule.path().filter(|_| !sections.is_empty()) {
+                tracing::debug!(
+                    "left out of {path}, as no rules for this review, parts of: {sections}"
+                );
+            }
+        }
+        Ok(rules)
     }
 
     /// The rules that hold everywhere, for a prompt, cut to `tokens`.
     pub fn for_repository(&self, tokens: u64) -> String {
-        self.render(&self.for_file(&RepoPath::default()), tokens).0
+        self.render(&self.for_file(&RepoPath::default()), GuideExtent::Whole, tokens).0
     }
 
     /// The rules that apply to a file, without copies and empty ones.
@@ -116,7 +129,12 @@ impl Rules {
     }
 
     /// The rules for a prompt, and the names of those that did not fit whole.
-    pub(super) fn render(&self, set: &RuleSet, mut tokens: u64) -> (String, Vec<&str>) {
+    pub(super) fn render(
+        &self,
+        set: &RuleSet,
+        extent: GuideExtent,
+        mut tokens: u64,
+    ) -> (String, Vec<&str>) {
         let mut text = String::new();
         let mut cut = Vec::new();
         for rule in set.iter().map(|&index| &self.all[index]) {
@@ -124,17 +142,36 @@ impl Rules {
             let fits = |line: &&str| {
                 tokens.checked_sub(estimate_tokens(line) + 1).map(|left| tokens = left).is_some()
             };
-            let lines: Vec<_> = rule.text.lines().take_while(fits).collect();
-            if lines.len() < rule.text.line_count() {
+            let kept = self.kept_lines(rule, extent);
+            let rows = || rule.text.lines().zip(&kept);
+            let is_whole = rows().all(|(line, is_kept)| *is_kept || line.trim().is_empty());
+            let wanted = rows().filter(|(_, is_kept)| is_whole || **is_kept).map(|(line, _)| line);
+            let wanted: Vec<_> = wanted.collect();
+            let lines: Vec<_> = wanted.iter().copied().take_while(fits).collect();
+            if lines.len() < wanted.len() {
                 cut.push(name);
             }
             if !lines.is_empty() {
                 let name = serde_json::json!(name);
                 let lines = lines.join("\n");
-                text += &format!("<rules from={name}>\n{}\n</rules>\n\n", lines.trim());
+                let note = if is_whole { "" } else { " note=\"the parts that bear on a review\"" };
+                text += &format!("<rules from={name}{note}>\n{}\n</rules>\n\n", lines.trim());
             }
         }
         (text, cut)
+    }
+
+    /// Whether each line of a rule is sent. What is written for reviews is always sent whole.
+    fn kept_lines(&self, rule: &Rule, extent: GuideExtent) -> Vec<bool> {
+        let is_guide =
+            rule.path().is_some_and(|path| !path.file_name().eq_ignore_ascii_case(RULE_FILES[0]));
+        let extent = if is_guide { extent } else { GuideExtent::Whole };
+        agent_guide::kept_lines(&rule.text, extent, &self.changed)
+    }
+
+    /// All the text of the rules, for the key of a result.
+    pub(super) fn digest(&self, set: &RuleSet) -> String {
+        self.render(set, GuideExtent::Whole, u64::MAX).0
     }
 
     /// Finds the rule that a model cites. `None` unless the words are in a rule of the set, since a

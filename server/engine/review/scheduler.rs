@@ -1,24 +1,31 @@
 //! Runs a review's finders and verifiers side by side, and reuses what is cached.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::sync::Arc;
 
 use anyhow::Result;
 use futures::FutureExt;
 use futures::stream::{FuturesUnordered, StreamExt};
 
+use super::agent_guide::GuideExtent;
 use super::bundle::{self, Bundle, BundleSizing};
+use super::callees::Callees;
 use super::callers::Callers;
 use super::context::ReviewContext;
-use super::finder::{FileResult, Finder};
+use super::finder::{FileResult, Finder, Surroundings};
 use super::progress::FinderProgress;
+use super::related_files::Link;
 use super::tracker::FindingTracker;
 use super::verifier::{Verifier, VerifierResult};
+use agent::dispatch::RecordedCall;
 use base::finding::Verification;
 use base::job::{Event, Job, StopReason};
 use base::outcome::Outcome;
 use base::path::RepoPath;
 use checks::Checker;
 use llm::{ModelError, estimate_tokens};
+use repo::FileChange;
+use syntax::Outline;
 
 /// Failures in a row after which the endpoint, not the task, is taken to be at fault.
 const FAILURES_BEFORE_GIVING_UP: usize = 3;
@@ -39,6 +46,8 @@ pub struct Scheduler<'a, 'b> {
     pub tracker: &'a mut FindingTracker<'b>,
     /// Records which files are done.
     pub progress: &'a mut FinderProgress,
+    /// For each file with findings, the finder's tool calls, whose results its verifiers are handed.
+    pub finder_calls: HashMap<RepoPath, Vec<RecordedCall>>,
 }
 
 /// What an agent ended with: a finder for its bundle, or a verifier for the finding at an index.
@@ -62,9 +71,17 @@ impl Scheduler<'_, '_> {
         let job = self.job;
         let finder = self.finder;
         let keys = self.reuse_cached().await?;
-        let mut waiting = self.plan(&keys, checker).await?;
-        let callers =
-            &Callers::of(self.context.change, checker, |path| keys.contains_key(path)).await?;
+        self.reuse_cached_verdicts().await;
+        let change = self.context.change;
+        let files = change.files.iter().filter(|file| keys.contains_key(&file.path));
+        let files = checker.outline(files.cloned().collect()).await?;
+        let (callers, callees) = tokio::try_join!(
+            Box::pin(Callers::of(change, checker, |path| keys.contains_key(path))),
+            Box::pin(Callees::of_changes(&change.new, checker, &files))
+        )?;
+        let surroundings =
+            &Surroundings { files: keys.keys().cloned().collect(), callers, callees };
+        let mut waiting = self.plan(files, surroundings).await?;
         let mut running = FuturesUnordered::new();
         let mut failures = Failures::default();
         loop {
@@ -82,16 +99,21 @@ impl Scheduler<'_, '_> {
                         Some(_) if failures.of_verifiers >= FAILURES_BEFORE_GIVING_UP => {
                             self.tracker.keep_unverified(index);
                         }
-                        Some(verifier) => running.push(
-                            async move { Done::Finding(index, verifier.verify(job, &input).await) }
-                                .boxed(),
-                        ),
+                        Some(verifier) => {
+                            let cause = input.finding.provenance.cause.as_ref();
+                            let calls = cause.and_then(|cause| self.finder_calls.get(cause));
+                            let calls = calls.cloned().unwrap_or_default();
+                            let verify = async move {
+                                Done::Finding(index, verifier.verify(job, &input, &calls).await)
+                            };
+                            running.push(verify.boxed());
+                        }
                     }
                 } else if failures.of_finders < FAILURES_BEFORE_GIVING_UP
                     && let Some(bundle) = waiting.pop_front()
                 {
                     let review = async move {
-                        let results = finder.review(job, &bundle, callers).await;
+                        let results = finder.review(job, &bundle, surroundings).await;
                         Done::Bundle(bundle, results)
                     };
                     running.push(review.boxed());
@@ -142,7 +164,7 @@ impl Scheduler<'_, '_> {
         let mut keys = HashMap::new();
         for (file, (result, key)) in files.iter().zip(cached) {
             if let Some(result) = result {
-                self.tracker.add_from_finder(finder.findings(&file.path, &result).await?);
+                self.add_findings(&file.path, &result).await?;
                 self.progress.reuse(&file.path, &result);
             } else {
                 keys.insert(file.path.clone(), key);
@@ -151,25 +173,48 @@ impl Scheduler<'_, '_> {
         Ok(keys)
     }
 
-    /// Groups the `wanted` files into bundles. Files share a bundle only if they have the same
-    /// rules.
+    /// Settles the findings whose verdicts are cached, so that no verifier is told of one that is
+    /// already known to be wrong.
+    async fn reuse_cached_verdicts(&mut self) {
+        let Some(verifier) = self.verifier else { return };
+        let mut open = Vec::new();
+        while let Some((index, input)) = self.tracker.next_input() {
+            match verifier.cached_result(self.job, &input).await {
+                Some(result) => self.tracker.record_result(index, result, Verification::Passed),
+                None => open.push(index),
+            }
+        }
+        self.tracker.put_back(open);
+    }
+
+    async fn add_findings(&mut self, path: &RepoPath, result: &FileResult) -> Result<()> {
+        let findings = self.finder.findings(path, result).await?;
+        if !findings.is_empty() {
+            self.finder_calls.entry(path.clone()).or_default().extend(result.calls());
+        }
+        self.tracker.add_from_finder(findings);
+        Ok(())
+    }
+
+    /// Groups the files into bundles. Files share a bundle only if they have the same rules.
     async fn plan(
         &mut self,
-        wanted: &HashMap<RepoPath, String>,
-        checker: &Checker,
+        files: Vec<(FileChange, Arc<Outline>)>,
+        surroundings: &Surroundings,
     ) -> Result<VecDeque<Bundle>> {
+        let all_rules = &self.context.prompt_context.rules;
         let mut groups = BTreeMap::<_, Vec<_>>::new();
-        for file in self.context.change.files.iter().filter(|file| wanted.contains_key(&file.path))
-        {
-            groups
-                .entry(self.context.prompt_context.rules.for_file(&file.path))
-                .or_default()
-                .push(file.clone());
+        for file in files {
+            groups.entry(all_rules.for_file(&file.0.path)).or_default().push(file);
         }
+        let mentioned = &surroundings.callees.0;
+        let used =
+            mentioned.definitions.iter().map(|used| (used.user.clone(), used.site.path.clone()));
+        let links: Arc<[Link]> = surroundings.callers.links().chain(used).collect();
         let mut bundles = VecDeque::new();
         for (rules, files) in groups {
             let rules =
-                estimate_tokens(&self.context.prompt_context.rules.render(&rules, u64::MAX).0);
+                estimate_tokens(&all_rules.render(&rules, GuideExtent::ForReview, u64::MAX).0);
             let agents = self.context.limits().parallel_agents;
             let sizing = if rules > LONG_RULES_TOKENS {
                 BundleSizing::Least
@@ -177,9 +222,9 @@ impl Scheduler<'_, '_> {
                 BundleSizing::Over(agents)
             };
             let capacity = self.finder.capacity()?;
-            let files = checker.outline(files).await?;
-            let plan =
-                tokio::task::spawn_blocking(move || bundle::plan(&files, capacity, sizing)).await?;
+            let (links, imports) = (Arc::clone(&links), mentioned.import_lines.clone());
+            let plan = move || bundle::plan(&files, &links, &imports, capacity, sizing);
+            let plan = tokio::task::spawn_blocking(plan).await?;
             bundles.extend(self.progress.accept(plan));
         }
         Ok(bundles)
@@ -192,7 +237,7 @@ impl Scheduler<'_, '_> {
         keys: &HashMap<RepoPath, String>,
     ) -> Result<()> {
         for (path, result) in results {
-            self.tracker.add_from_finder(self.finder.findings(&path, &result).await?);
+            self.add_findings(&path, &result).await?;
             let pieces = bundle.paths().filter(|other| **other == path).count();
             if let Some(whole) = self.progress.close(&path, pieces, result) {
                 self.context.cache.put(self.job, &keys[&path], &whole);

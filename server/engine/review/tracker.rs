@@ -142,6 +142,11 @@ impl<'a> FindingTracker<'a> {
         ))
     }
 
+    /// Puts findings that [`Self::next_input`] gave back in the queue.
+    pub fn put_back(&mut self, indexes: Vec<usize>) {
+        self.unverified.extend(indexes.into_iter().map(|index| (index, false)));
+    }
+
     /// Keeps, drops, hides or merges the finding at `index`, as its verifier's result says.
     pub fn record_result(
         &mut self,

@@ -5,23 +5,24 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
+use super::agent_guide::GuideExtent;
 use super::cache_dependencies::CacheDependencies;
-use super::context::{AgentSpec, Prompts, ReviewContext};
+use super::context::{AgentSpec, Prompts, ReviewContext, file_list};
+use super::handover::Handover;
 use super::raw_finding::or_empty;
 use super::rules::RuleSet;
 use super::verifier_input::{DuplicateOf, VerifierInput, reasons};
-use super::{excerpt, finder};
-use agent::dispatch::schema_for;
+use agent::dispatch::{RecordedCall, schema_for};
 use base::finding::{Finding, Severity};
 use base::job::{Event, Job};
 use base::secrets::redact;
 use base::store;
 use base::text::{clip, one_line};
+use checks::Checker;
 use llm::{Model, ModelError, ToolSpec};
 
 const PROMPTS: Prompts =
     Prompts { system: include_str!("verifier.md"), on_rules: include_str!("verifier_rules.md") };
-const CODE_TOKENS: u64 = 8_000;
 const RULES_TOKENS: u64 = 8_000;
 const REPORT_CHARACTERS: usize = 2_000;
 
@@ -29,7 +30,7 @@ const REPORT_CHARACTERS: usize = 2_000;
 pub struct Verifier<'a> {
     context: &'a ReviewContext<'a>,
     agent_spec: AgentSpec<'a>,
-    trees: excerpt::RecentTrees,
+    handover: Handover<'a>,
 }
 
 /// What a verifier decided about one finding. This is what is cached.
@@ -76,52 +77,67 @@ impl VerifierResult {
 }
 
 impl<'a> Verifier<'a> {
-    /// A verifier that runs on `model`.
-    pub fn new(context: &'a ReviewContext<'a>, model: &'a Model) -> Self {
+    /// A verifier that runs on `model`. `checker` has the outlines that were made already.
+    pub fn new(context: &'a ReviewContext<'a>, model: &'a Model, checker: Checker) -> Self {
         let ending = ToolSpec {
             name: "submit_verdict",
             description: "Ends the check of the finding.",
             parameters: schema_for::<SubmittedVerdict>(),
         };
         let agent_spec = context.agent_spec(model, PROMPTS, ending);
-        Self { context, agent_spec, trees: excerpt::RecentTrees::default() }
+        Self { context, agent_spec, handover: Handover::new(context, checker) }
     }
 
-    /// Verifies one finding, unless the cache has a result that still holds. If the task overflows
-    /// the model's context, it tries again with less code.
-    pub async fn verify(&self, job: &Job, input: &VerifierInput<'_>) -> Result<VerifierResult> {
-        let context = self.context;
-        let key = self.key(&input.finding).await;
-        if let Some(result) = context
-            .cache
-            .get::<VerifierResult>(&key)
-            .filter(|cached| self.still_fits(cached, input))
-            && context.validator.confirms(job, &result.dependencies).await
-        {
-            return Ok(VerifierResult {
-                same_as: result.same_as.filter(|_| !input.is_recheck),
-                ..result
-            });
-        }
+    /// The cached result for a finding, if it still holds.
+    pub async fn cached_result(
+        &self,
+        job: &Job,
+        input: &VerifierInput<'_>,
+    ) -> Option<VerifierResult> {
+        let result: VerifierResult = self.context.cache.get(&self.key(&input.finding).await)?;
+        let holds = self.still_fits(&result, input)
+            && self.context.validator.confirms(job, &result.dependencies).await;
+        holds.then(|| VerifierResult {
+            same_as: result.same_as.filter(|_| !input.is_recheck),
+            ..result
+        })
+    }
 
-        job.emit(Event::Activity(format!("verifying {}", input.finding.site.location())));
+    /// Verifies one finding, unless the cache has a result that still holds. `finder_calls` are the
+    /// tool calls that led to it. If the task overflows the model's context, it tries again with
+    /// less code.
+    pub async fn verify(
+        &self,
+        job: &Job,
+        input: &VerifierInput<'_>,
+        finder_calls: &[RecordedCall],
+    ) -> Result<VerifierResult> {
+        if let Some(result) = self.cached_result(job, input).await {
+            return Ok(result);
+        }
+        let context = self.context;
+        let finding = &input.finding;
+        job.emit(Event::Activity(format!("verifying {}", finding.site.location())));
         let mut room = self.room(self.agent_spec.model.input_tokens_limit());
-        let mut evidence = self.evidence(job, &input.finding, room);
+        let code_within =
+            |room| Box::pin(self.handover.for_finding(job, finding, finder_calls, room));
+        let mut common = self.common(job, finding, room);
+        let (mut code, mut dependencies) = code_within(room).await?;
         let mut precedents = context.dismissals.similar_to(&input.finding);
         precedents
             .retain(|similar| !input.dismissed.iter().any(|known| std::ptr::eq(*known, *similar)));
-        let background = [
-            self.changed_files(),
-            context.commits(),
-            context.prior_prompt.for_verifier(&[&input.finding.site.path]),
-            context.map(&self.agent_spec, &[&input.finding.site.path]),
+        // The finding comes last, so that those on the same code start alike.
+        let rest = [
+            context.prior_prompt.for_verifier(&[&finding.site.path]),
+            context.map(&self.agent_spec, &[&finding.site.path]),
             input.known(),
             reasons(&precedents),
+            format!("<finding>\n{}{}</finding>\n", report(finding), lines(finding)),
         ]
         .concat();
         let (verdict, calls): (SubmittedVerdict, _) = loop {
-            let task = format!("Check this finding.\n\n{evidence}{background}");
-            let error = match context.ask(job, &self.agent_spec, &task).await {
+            let task = format!("{code}\n{rest}");
+            let error = match context.ask(job, &self.agent_spec, &common, &task).await {
                 Ok(answer) => break answer,
                 Err(error) => error,
             };
@@ -132,12 +148,14 @@ impl<'a> Verifier<'a> {
             };
             let stated = context_tokens.map_or(u64::MAX, |tokens| self.room(tokens * 3 / 4));
             room = (room / 3).min(stated);
-            let shorter = self.evidence(job, &input.finding, room);
-            if room == 0 || shorter.len() >= evidence.len() {
+            let before = common.len() + code.len();
+            common = self.common(job, finding, room);
+            (code, dependencies) = code_within(room).await?;
+            if room == 0 || common.len() + code.len() >= before {
                 return Err(error);
             }
-            evidence = shorter;
         };
+        dependencies.add(CacheDependencies::of_calls(&calls));
         let result = VerifierResult {
             keep: verdict.keep,
             reason: one_line(&redact(&verdict.reason)),
@@ -152,9 +170,9 @@ impl<'a> Verifier<'a> {
                 .chain(&precedents)
                 .map(|dismissal| dismissal.digest())
                 .collect(),
-            dependencies: CacheDependencies::of_calls(&calls),
+            dependencies,
         };
-        context.cache.put(job, &key, &result);
+        context.cache.put(job, &self.key(finding).await, &result);
         Ok(result)
     }
 
@@ -162,7 +180,7 @@ impl<'a> Verifier<'a> {
     /// that they come and go at no cost.
     async fn key(&self, finding: &Finding) -> String {
         let ReviewContext { prompt_context, validator, versions, .. } = self.context;
-        let rules = prompt_context.rules.render(&self.rules(finding), u64::MAX).0;
+        let rules = prompt_context.rules.digest(&self.rules(finding));
         let mut parts = vec![self.agent_spec.digest.clone(), rules, report(finding)];
         parts.push(format!("{:?}", finding.site.lines()));
         parts.extend(finding.fix.iter().map(|edit| short(&edit.replacement)));
@@ -201,16 +219,23 @@ impl<'a> Verifier<'a> {
         (input_tokens.saturating_sub(self.agent_spec.preamble_tokens) / 3).min(RULES_TOKENS * 2)
     }
 
-    fn evidence(&self, job: &Job, finding: &Finding, room: u64) -> String {
-        let guidance = self.context.guidance(job, &self.agent_spec, &self.rules(finding), room / 2);
-        let code = excerpt::of(self.context.change, &self.trees, finding, room.min(CODE_TOKENS));
-        format!("{guidance}<finding>\n{}{}</finding>\n\n{code}", report(finding), lines(finding))
-    }
-
-    fn changed_files(&self) -> String {
-        let paths: Vec<_> = self.context.change.files.iter().map(|file| &file.path).collect();
-        let names = finder::names(&paths);
-        format!("\nThe change's files ({}), which git_diff shows: {names}\n\n", paths.len())
+    /// The start of the task, which is the same for all findings under the same rules. A guide for
+    /// agents matters beyond what it says of reviews only to a finding that cites a rule.
+    fn common(&self, job: &Job, finding: &Finding, room: u64) -> String {
+        let context = self.context;
+        let paths: Vec<_> = context.change.files.iter().map(|file| &file.path).collect();
+        let extent = match finding.provenance.rule {
+            Some(_) => GuideExtent::ForReview,
+            None => GuideExtent::AboutReviews,
+        };
+        format!(
+            "Check this finding.\n\n{}{}The change's files ({}), which git_diff shows: {}\n\n{}",
+            context.focus(),
+            context.commits(),
+            paths.len(),
+            file_list(&paths),
+            context.rules(job, &self.agent_spec, &self.rules(finding), extent, room / 2)
+        )
     }
 }
 

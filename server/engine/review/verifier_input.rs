@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::context::tagged;
 use super::dismissals::RecordedFinding;
 use super::finding_text::FindingText;
-use base::finding::Finding;
+use base::finding::{Finding, Verification};
 use base::store;
 use base::text::{clip, one_line};
 
@@ -76,7 +76,13 @@ impl VerifierInput<'_> {
             )
         });
         let found = self.neighbours.iter().map(|other| {
-            format!("Reported at {}: {}", other.site.location(), summary(FindingText::of(other)))
+            let is_open = other.provenance.verification == Verification::Missing;
+            let state = if is_open { ", and not checked yet" } else { "" };
+            format!(
+                "Reported at {}{state}: {}",
+                other.site.location(),
+                summary(FindingText::of(other))
+            )
         });
         let rows = dismissed.chain(found).zip(1..).map(|(row, number)| format!("{number}. {row}"));
         tagged("known", rows)
@@ -97,7 +103,7 @@ pub fn reasons(precedents: &[&RecordedFinding]) -> String {
 }
 
 fn summary(text: FindingText<'_>) -> String {
-    clip(&one_line(&format!("{}. {}", text.title, text.message)), KNOWN_CHARACTERS).into_owned()
+    text.summary(KNOWN_CHARACTERS)
 }
 
 fn why(dismissal: &RecordedFinding) -> String {

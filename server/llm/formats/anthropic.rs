@@ -13,6 +13,9 @@ use crate::conversation::{Message, OutputMode, ToolCall, ToolResult, ToolSpec};
 use crate::failure::RequestFailure;
 use crate::schema;
 
+/// A shorter common start saves too little to be a block of its own.
+const SHORTEST_CACHED_BYTES: usize = 1_000;
+
 /// The [`ApiFormat`] of Anthropic's Messages API.
 pub struct Messages;
 
@@ -22,7 +25,7 @@ impl ApiFormat for Messages {
             "model": turn.model,
             "max_tokens": turn.profile.output_tokens,
             "stream": true,
-            "messages": messages(turn.request.messages),
+            "messages": messages(turn.request.messages, turn.request.common_bytes),
         });
         if !turn.request.system.trim().is_empty() {
             // This marker covers the tools too, and serves every agent of a review.
@@ -81,10 +84,11 @@ impl ApiFormat for Messages {
     }
 }
 
-fn messages(transcript: &[Message]) -> Value {
+fn messages(transcript: &[Message], common_bytes: usize) -> Value {
     let mut turns: Vec<(&str, Vec<Value>)> = Vec::new();
     for message in transcript {
         let (role, blocks) = match message {
+            Message::User(text) if turns.is_empty() => ("user", task_blocks(text, common_bytes)),
             Message::User(text) => ("user", vec![text_block(or_nothing(text))]),
             Message::ToolResults(results) => ("user", results.iter().map(result_block).collect()),
             Message::Assistant(reply) if is_empty(reply) => {
@@ -102,6 +106,19 @@ fn messages(transcript: &[Message]) -> Value {
     let user_turns = turns.iter_mut().rev().filter(|(role, _)| *role == "user");
     user_turns.take(2).filter_map(|(_, content)| content.last_mut()).for_each(mark_for_caching);
     turns.into_iter().map(|(role, content)| json!({"role": role, "content": content})).collect()
+}
+
+/// The first message. The cache is matched block by block, so a start that other conversations
+/// share is a block of its own, with the last of the four markers that a request may have.
+fn task_blocks(task: &str, common_bytes: usize) -> Vec<Value> {
+    match task.split_at_checked(common_bytes) {
+        Some((common, own)) if common.len() >= SHORTEST_CACHED_BYTES && !own.trim().is_empty() => {
+            let mut common = text_block(common);
+            mark_for_caching(&mut common);
+            vec![common, text_block(own)]
+        }
+        _ => vec![text_block(or_nothing(task))],
+    }
 }
 
 fn mark_for_caching(block: &mut Value) {

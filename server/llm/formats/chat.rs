@@ -200,7 +200,12 @@ mod tests {
             let event = json!({"choices": [{"delta": {"tool_calls": [piece]}}]});
             assert!(partial.add_event(&ChatCompletions, &event).is_ok());
         }
-        let request = ModelRequest { system: "", messages: &[], offer: OutputMode::Tools(&[]) };
+        let request = ModelRequest {
+            system: "",
+            messages: &[],
+            common_bytes: 0,
+            offer: OutputMode::Tools(&[]),
+        };
         partial.reply(&ChatCompletions, &request).calls
     }
 

@@ -73,8 +73,10 @@ fn read(provider: Provider, bytes: &[u8], chunk_bytes: usize) -> Outcome {
     let result = read_body(stream::iter(chunks), format, &mut partial).now_or_never().unwrap();
     // Calls with no id are given a random one.
     fastrand::seed(0);
-    let reply = partial
-        .reply(format, &ModelRequest { system: "", messages: &[], offer: OutputMode::Tools(&[]) });
+    let reply = partial.reply(
+        format,
+        &ModelRequest { system: "", messages: &[], common_bytes: 0, offer: OutputMode::Tools(&[]) },
+    );
     Outcome {
         failure: result.err().as_ref().map(discriminant),
         is_whole: matches!(partial.progress, StreamProgress::Whole | StreamProgress::Closed),

@@ -99,24 +99,7 @@ impl Project {
 
     /// The Python packages in the project's virtual environment, each with its name.
     pub(super) fn distributions(&self, root: &Path) -> Vec<(String, InstalledPackage)> {
-        let Some(folder) = self.site_packages(root) else { return Vec::new() };
-        let all = entries(&folder).into_iter().filter_map(|entry| {
-            let info = entry.file_name()?.to_str()?;
-            let (name, version) = info.strip_suffix(".dist-info")?.rsplit_once('-')?;
-            let record = read_text(&folder, &format!("{info}/RECORD"));
-            let paths = record
-                .iter()
-                .flat_map(|text| text.lines())
-                .filter_map(|line| line.rsplitn(3, ',').last());
-            let installed = InstalledPackage {
-                version: version.to_owned(),
-                folder: folder.clone(),
-                manifest: format!("{info}/METADATA"),
-                record: Some(paths.map(str::to_owned).collect()),
-            };
-            Some((name.to_owned(), installed))
-        });
-        all.collect()
+        self.site_packages(root).map(|folder| distributions_in(&folder)).unwrap_or_default()
     }
 
     /// The source folder and the version of a crate: the one that the project itself asks for, or
@@ -169,20 +152,43 @@ impl InstalledPackage {
     }
 }
 
+/// The Python packages in a `site-packages` folder, each with its name.
+pub(super) fn distributions_in(folder: &Path) -> Vec<(String, InstalledPackage)> {
+    let all = entries(folder).into_iter().filter_map(|entry| {
+        let info = entry.file_name()?.to_str()?;
+        let (name, version) = info.strip_suffix(".dist-info")?.rsplit_once('-')?;
+        let record = read_text(folder, &format!("{info}/RECORD"));
+        let paths = record
+            .iter()
+            .flat_map(|text| text.lines())
+            .filter_map(|line| line.rsplitn(3, ',').last());
+        let installed = InstalledPackage {
+            version: version.to_owned(),
+            folder: folder.to_owned(),
+            manifest: format!("{info}/METADATA"),
+            record: Some(paths.map(str::to_owned).collect()),
+        };
+        Some((name.to_owned(), installed))
+    });
+    all.collect()
+}
+
 /// The real place of a folder, if that lies in `root`.
-fn within(root: &Path, folder: &Path) -> Option<PathBuf> {
+pub(super) fn within(root: &Path, folder: &Path) -> Option<PathBuf> {
     dunce::canonicalize(folder)
         .ok()
         .filter(|real| real.starts_with(root) && real != root && real.is_dir())
 }
 
-fn json(folder: &Path, path: &str) -> Value {
+/// The JSON file at `path` below `folder`, or null.
+pub(super) fn json(folder: &Path, path: &str) -> Value {
     read_text(folder, path)
         .and_then(|text| serde_json::from_str(text.as_str()).ok())
         .unwrap_or_default()
 }
 
-fn entries(folder: &Path) -> Vec<PathBuf> {
+/// What a folder holds, sorted.
+pub(super) fn entries(folder: &Path) -> Vec<PathBuf> {
     let mut all: Vec<_> =
         folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
     all.sort();

@@ -3,7 +3,7 @@
 //! Start with [`Project`]: a folder whose dependencies one [`PackageManager`] looks after.
 //! [`nearest`] and [`around`] find projects. Without running anything, a project tells what its
 //! manifests declare ([`Dependency`]) and what lies on disk ([`InstalledPackage`], with its
-//! changelogs).
+//! changelogs). [`PackageSources`] finds a dependency's code, for Go and Ruby too.
 //!
 //! [`PackageCommands`] builds a project's commands, and the caller runs them. It turns a
 //! [`PackageRequest`] into [`PackageSteps`], and reads the answers to each [`RegistryQuery`] as
@@ -25,6 +25,7 @@ mod locked;
 mod outdated;
 mod requirements;
 mod settings;
+mod sources;
 mod spec;
 mod version;
 
@@ -39,6 +40,7 @@ pub use self::declared::Dependency;
 pub use self::discovery::{around, nearest};
 pub use self::installed::InstalledPackage;
 pub use self::outdated::{Outdated, RegistryQuery};
+pub use self::sources::{PackageSource, PackageSources};
 pub use self::spec::PackageSpec;
 pub use self::version::Version;
 use base::path::RepoPath;

@@ -13,13 +13,26 @@ use support::scripts::{
     spot, spotter,
 };
 
-/// `00.py`, `01.py` and so on, each with the fault. A bundle holds ten.
+/// `00.py`, `01.py` and so on, each with the fault. More than 24 do not fit one bundle.
 fn faulty_files(server: &ModelServer, count: usize) -> Project {
     let project = reviewed_by(server, &[]);
     for number in 0..count {
         project.write(&format!("{number:02}.py"), FAULTY);
     }
     project
+}
+
+fn failed(numbers: std::ops::Range<usize>) -> Vec<String> {
+    numbers.map(|number| format!("{number:02}.py: review_failed")).collect()
+}
+
+/// The files of each finder's first request.
+fn bundles(server: &ModelServer) -> Vec<Vec<String>> {
+    let first = server.requests().into_iter().filter(|seen| seen.turn == 0);
+    let mut all: Vec<Vec<_>> =
+        first.map(|seen| listings(&seen).into_iter().map(|(path, _)| path).collect()).collect();
+    all.sort();
+    all
 }
 
 fn functions(count: usize) -> String {
@@ -39,6 +52,70 @@ fn a_model_without_tools_is_offered_them_only_once() {
     assert_eq!(project.review(&[]).json(0)["verdict"], "lgtm");
     let offers: Vec<_> = server.requests().iter().map(|seen| !seen.tools.is_empty()).collect();
     assert_eq!(offers, [true, false, false, false]);
+}
+
+#[test]
+fn twenty_small_files_go_to_one_finder() {
+    let server = spotter();
+    assert_eq!(places(&faulty_files(&server, 20).review(&[]).json(0)).len(), 20);
+    assert_eq!(server.requests().len(), 1);
+    assert_lacks(&server.requests()[0].prompt, &["Other reviewers"]);
+}
+
+#[test]
+fn a_large_change_is_split_between_files_that_have_nothing_to_do_with_each_other() {
+    let server = spotter();
+    let project = reviewed_by(&server, &[("REVIEW.md", "Keep prices in cents.\n")]);
+    project.user_settings("model.context_tokens = 200000\n");
+    project.write("a/cart.py", functions(330));
+    project
+        .write("b/tax.py", functions(330).replace("step", "band") + "def rate():\n    return 1\n");
+    project.write("c/invoice.py", "from b.tax import rate\n\nshare = 1 / rate()\n");
+    project.write("tests/test_cart.py", "assert True\n");
+    project.write("tests/test_tax.py", "assert True\n");
+    project.review(&[]).json(0);
+    assert_eq!(
+        bundles(&server),
+        [
+            &["a/cart.py", "tests/test_cart.py"][..],
+            &["b/tax.py", "c/invoice.py", "tests/test_tax.py"]
+        ]
+    );
+    let prompts: Vec<_> = server.requests().into_iter().map(|seen| seen.prompt).collect();
+    let starts: Vec<_> =
+        prompts.iter().map(|it| it.split("Other reviewers").next().unwrap()).collect();
+    assert_eq!(starts[0], starts[1]);
+    assert_has(starts[0], &["Keep prices in cents."]);
+    assert_has(&prompts[0], &["whoever has the using line reports it"]);
+
+    // Nobody else is looking now, so nothing may be left to them.
+    project.write("tests/test_tax.py", "assert not False\n");
+    project.review(&[]).json(0);
+    let last = server.requests().pop().unwrap().prompt;
+    assert_has(&last, &["other files (4) were reviewed earlier"]);
+    assert_lacks(&last, &["Other reviewers"]);
+}
+
+#[test]
+fn of_a_test_file_little_but_the_change_is_shown() {
+    let file = |value: &str| {
+        let test = |name| {
+            format!(
+                "  it('{name}', () => {{\n    const cart = open()\n    check(cart, 1)\n  }})\n\n"
+            )
+        };
+        let tests = |names: std::ops::Range<usize>| {
+            names.map(|it| test(format!("case {it}"))).collect::<String>()
+        };
+        let changed = test("adds up".to_owned()).replace('1', value);
+        format!("describe('cart', () => {{\n{}{changed}{}}})\n", tests(0..10), tests(10..20))
+    };
+    let server = spotter();
+    let project = reviewed_by(&server, &[("cart.test.js", &file("1"))]);
+    project.write("cart.test.js", file("2"));
+    project.review(&[]).json(0);
+    assert_has(&all_sent(&server), &["1  describe('cart'", "it('adds up'", "+    check(cart, 2)"]);
+    assert_lacks(&all_sent(&server), &["case 5", "case 15"]);
 }
 
 #[test]
@@ -63,10 +140,10 @@ fn a_failing_bundle_names_its_files_and_keeps_the_others_findings() {
     let server = ModelServer::chat(|seen| {
         if listings(seen)[0].0 == "08.py" { Answer::text("Fine by me.") } else { spot(seen) }
     });
-    let project = faulty_files(&server, 12);
+    let project = faulty_files(&server, 28);
     let run = project.review(&["--fail-on=critical"]);
     assert_has(&run.error(), &["unusable"]);
-    assert_eq!(places(&run.json(2)).len(), 8);
+    assert_eq!(places(&run.json(2)).len(), 24);
     assert_eq!(
         skipped(&run.json(2)),
         ["08", "09", "10", "11"].map(|it| format!("{it}.py: review_failed"))
@@ -80,11 +157,11 @@ fn a_failing_bundle_names_its_files_and_keeps_the_others_findings() {
 #[test]
 fn a_spent_budget_keeps_what_was_found() {
     let server = ModelServer::chat(|seen| spot(seen).with_usage(99_000, 10));
-    let project = faulty_files(&server, 11);
+    let project = faulty_files(&server, 25);
     project.user_settings("[limits]\nreview_tokens = 100000\nparallel_agents = 1\n");
     let report = project.review(&[]).json(3);
     assert_eq!(places(&report).len(), 10);
-    assert_eq!(skipped(&report), ["10.py: review_failed"]);
+    assert_eq!(skipped(&report), failed(10..25));
     assert!(report["verdict"].is_null());
 }
 
@@ -178,7 +255,7 @@ fn an_interrupted_review_shows_what_it_found() {
         second_began.send(()).unwrap();
         spot(seen).delivered(Delivery::KeepAlive)
     });
-    let project = faulty_files(&server, 11);
+    let project = faulty_files(&server, 25);
     project.user_settings("limits.parallel_agents = 1\n");
     let mut command = project.command(binary());
     command.args(["review", "--output=json"]).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -189,7 +266,7 @@ fn an_interrupted_review_shows_what_it_found() {
     assert_eq!(output.status.code(), Some(2));
     let report = serde_json::from_slice(&output.stdout).unwrap();
     assert_eq!(places(&report).len(), 10);
-    assert_eq!(skipped(&report), ["10.py: review_failed"]);
+    assert_eq!(skipped(&report), failed(10..25));
 }
 
 #[test]

@@ -83,6 +83,18 @@ fn editing_one_file_of_thirty_sends_at_most_15_percent_again() {
 }
 
 #[test]
+fn a_search_for_one_file_of_a_bundle_does_not_tie_the_others_to_it() {
+    let server = looking("find_symbol", json!({"name": "step_7_0"}));
+    let project = reviewed_by(&server, &[]);
+    (0..15).for_each(|it| project.write(&format!("{it:02}.py"), module(it, 0)));
+    project.write("03.py", module(3, 0) + FAULTY);
+    project.review(&[]).json(0);
+    project.write("07.py", module(7, 1));
+    let report = project.review(&[]).json(0);
+    assert_eq!((&report["cached_files"], server.verifications().len()), (&json!(14), 1));
+}
+
+#[test]
 fn another_focus_model_tool_set_or_rule_is_a_miss() {
     let server = spotter();
     let mut project = faulty_cart(&server);
@@ -107,8 +119,9 @@ fn a_result_lasts_as_long_as_what_was_read() {
     assert_eq!(requests(&project, &["cart.py"]), 3);
     project.write("tax.py", "RATE = 1\nOTHER = 2\n");
     assert_eq!(requests(&project, &["cart.py"]), 0);
+    // The verifier was handed that line, so its verdict goes too.
     project.write("tax.py", "RATE = 2\nOTHER = 2\n");
-    assert_eq!(requests(&project, &["cart.py"]), 2);
+    assert_eq!(requests(&project, &["cart.py"]), 3);
 }
 
 #[test]
@@ -120,7 +133,7 @@ fn a_search_is_out_of_date_when_it_would_find_more_but_not_when_lines_move() {
     project.write("a.txt", "\n\nDISCOUNT\n");
     assert_eq!(requests(&project, &["cart.py"]), 0);
     project.write("b.txt", "DISCOUNT\n");
-    assert_eq!(requests(&project, &["cart.py"]), 2);
+    assert_eq!(requests(&project, &["cart.py"]), 3);
 }
 
 #[test]
@@ -222,7 +235,7 @@ fn a_killed_review_resumes() {
     });
     let project = reviewed_by(&server, &[]);
     project.user_settings("limits.parallel_agents = 1\n");
-    (0..11)
+    (0..25)
         .for_each(|it| project.write(&format!("{it:02}.py"), if it == 0 { FAULTY } else { SOUND }));
     let mut review = project.spawn(&["review"]);
     latch.wait_until_reached();
@@ -235,7 +248,7 @@ fn a_killed_review_resumes() {
         (places(&report), &report["usage"]["requests"]),
         (vec!["00.py:2".to_owned()], &json!(1))
     );
-    assert_eq!(listings(&server.requests()[2]), listings(&server.requests()[1]));
+    assert_eq!(report["cached_files"], 10);
 }
 
 #[test]

@@ -131,6 +131,47 @@ fn long_rules_give_way_to_review_md_with_a_warning() {
 }
 
 #[test]
+fn of_a_long_guide_for_agents_only_what_bears_on_a_review_is_sent() {
+    let chores = "Start the daemon, and wait until it says that it is ready.\n\n".repeat(40);
+    let guide = format!(
+        "# Guide\n\n## Commands\n\n{chores}```sh\n# Review the output\nmake all\n```\n\n\
+         - Always run `make lint`.\n- A fixture must never hold a real address.\n\
+         - Reviewers: a missing index is worth a warning.\n\n\
+         ## Architecture\n\n- `cart.py` adds up the prices.\n- `mail.py` sends receipts.\n\n\
+         ## Money\n\nPrices are in cents.\n\n\
+         ## Code review\n\n### Commands\n\nLook hard at shell quoting.\n"
+    );
+    let about_reviews = ["a missing index", "Look hard at shell quoting."];
+    let rules =
+        ["never hold a real address", "adds up the prices", "## Money\nPrices are in cents."];
+    let rest = ["Start the daemon", "make lint", "sends receipts", "make all"];
+    for saved in [guide.clone(), format!("\u{feff}{}", guide.replace('\n', "\r\n"))] {
+        let server = spotter();
+        let project = reviewed_by(&server, &[("agents.md", &saved)]);
+        project.write("cart.py", FAULTY);
+        let run = project.review(&["-v"]);
+        assert_has(&run.stderr, &["left out of agents.md", "Commands; Architecture"]);
+        assert_has(&server.requests()[0].prompt, &[&about_reviews[..], &rules].concat());
+        assert_has(&server.verifications()[0].prompt, &about_reviews);
+        assert_lacks(&server.verifications()[0].prompt, &rules);
+        assert_lacks(&all_sent(&server), &rest);
+    }
+
+    let server = citing("Prices are in cents.");
+    let project = reviewed_by(&server, &[("AGENTS.md", &guide)]);
+    project.write("cart.py", FAULTY);
+    assert_eq!(project.review(&[]).json(0)["findings"][0]["rule"]["line"], 101);
+    assert_has(&server.verifications()[0].prompt, &rules);
+
+    let server = spotter();
+    let project = reviewed_by(&server, &[("REVIEW.md", &guide)]);
+    project.write("cart.py", FAULTY);
+    project.review(&[]).json(0);
+    assert_has(&server.requests()[0].prompt, &rest);
+    assert_has(&server.verifications()[0].prompt, &rest);
+}
+
+#[test]
 fn a_malformed_rule_setting_names_its_fault() {
     let server = spotter();
     let project = faulty_cart(&server);

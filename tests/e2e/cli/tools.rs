@@ -86,7 +86,7 @@ fn search_text_takes_text_or_a_pattern() {
         answers[..4],
         [
             "build/kept.py:1: total()\ncart.py:1: def total(prices):\nsrc/api.py:2: print(cart.total([]))\n",
-            "src/api.py-2- print(cart.total([]))\nsrc/api.py:3: # Total\n",
+            "2  print(cart.total([]))\nsrc/api.py:3: # Total\n",
             "src/api.py:2: print(cart.total([]))\n[there are more matches; narrow the search]",
             "No matches."
         ]

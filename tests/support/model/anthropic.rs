@@ -62,12 +62,14 @@ impl Format for Anthropic {
                 parts.push((Part::Assistant, plain(&message["content"])));
                 continue;
             }
-            parts.extend(list(&message["content"]).iter().map(|block| {
-                match text(&block["type"]) {
-                    "tool_result" => (Part::Result, plain(&block["content"])),
-                    _ => (Part::User, text(&block["text"]).to_owned()),
+            for block in list(&message["content"]) {
+                match (text(&block["type"]), &mut parts[..]) {
+                    ("tool_result", _) => parts.push((Part::Result, plain(&block["content"]))),
+                    // The task may come in several blocks.
+                    (_, [_, (Part::User, task)]) => *task += text(&block["text"]),
+                    _ => parts.push((Part::User, text(&block["text"]).to_owned())),
                 }
-            }));
+            }
         }
         parts
     }

@@ -11,7 +11,7 @@ use crate::dispatch::{Audience, Caller, Tool, ToolContext, ToolOutput};
 use base::finding::Span;
 use base::path::RepoPath;
 use base::policy::Access;
-use base::text::clip;
+use base::text::{clip, count};
 use checks::symbols::{self, Lookup};
 use repo::listing;
 
@@ -31,8 +31,10 @@ pub struct FindSymbol {
 
 const USUAL_MAX_RESULTS: usize = 20;
 const MOST_DEFINITIONS: usize = 20;
-const FEW_DEFINITIONS: usize = 3;
-const BODY_LINES: usize = 80;
+/// The most lines of one definition.
+const BODY_LINES: usize = 200;
+/// The most lines that an agent is shown of all the definitions together.
+const LINES_IN_ALL: usize = 260;
 const LINE_CHARACTERS: usize = 240;
 
 /// The definitions of a name, with their uses.
@@ -71,6 +73,7 @@ impl Tool for FindSymbol {
     const DESCRIPTION: &'static str =
         "Shows the code of a function, class or constant and lists its uses, following imports.";
     const AUDIENCE: Audience = Audience::Everyone;
+    const NOT_FOR_REVIEWERS: &'static [&'static str] = &["max_results"];
 
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
         paths::reading(context, [&self.path])
@@ -86,12 +89,12 @@ impl Tool for FindSymbol {
             && let Some((_, last)) = self.name.rsplit_once(['.', ':'])
             && !last.is_empty()
         {
-            lookup = symbols::look_up(&context.snapshot, last.to_owned(), folder).await?;
+            lookup = symbols::look_up(&context.snapshot, last.to_owned(), folder.clone()).await?;
         }
         let most = self.max_results.unwrap_or(USUAL_MAX_RESULTS);
         Ok(match context.caller {
             Caller::Agent => {
-                let mut text = agent_text(&lookup, most);
+                let mut text = agent_text(&lookup, &folder, most);
                 if lookup.definitions.iter().all(|definition| definition.uses.is_empty()) {
                     let mut files = context.snapshot.files().await?;
                     files.retain(repo::is_program);
@@ -105,19 +108,27 @@ impl Tool for FindSymbol {
     }
 }
 
-fn agent_text(lookup: &Lookup, most: usize) -> String {
+fn agent_text(lookup: &Lookup, folder: &RepoPath, most: usize) -> String {
     let list = |spans: &[Span]| {
         let rest = spans.len().saturating_sub(most);
         let shown = spans.iter().take(most).map(|span| format!("  {}\n", span.preview()));
         shown.chain((rest > 0).then(|| format!("  [{rest} more]\n"))).collect::<String>()
     };
     let mut output = String::new();
-    for definition in lookup.definitions.iter().take(MOST_DEFINITIONS) {
+    let mut definitions: Vec<_> = lookup.definitions.iter().collect();
+    definitions.sort_by_key(|definition| {
+        let path = &definition.site.path;
+        (path.below(folder).is_none(), checks::is_test(path))
+    });
+    let mut lines_left = LINES_IN_ALL;
+    for definition in definitions.into_iter().take(MOST_DEFINITIONS) {
         let Span { path, text, range } = definition.site.redacted();
         let lines = text.line_of(range.start)..definition.last_line;
         output += &format!("{} at {path}:{}-{}\n", definition.name, lines.start + 1, lines.end);
-        // The code saves a second call, unless the name is too common to tell which is meant.
-        let room = if lookup.definitions.len() > FEW_DEFINITIONS { 1 } else { BODY_LINES };
+        // The code saves a second call. Half of it would not.
+        let wanted = lines.len().min(BODY_LINES);
+        let room = if wanted <= lines_left { wanted } else { 1 };
+        lines_left = lines_left.saturating_sub(room);
         for row in listing::numbered(&text, lines.clone()).take(room) {
             output += &format!("{}\n", clip(row.trim_end(), LINE_CHARACTERS));
         }
@@ -135,21 +146,38 @@ fn agent_text(lookup: &Lookup, most: usize) -> String {
         0 => {
             output += "No definition was found; search_text also finds names in other languages, strings and macros.\n";
         }
-        count if count > MOST_DEFINITIONS => {
-            output += &format!("[{count} definitions in all; name a class]\n");
+        all if all > MOST_DEFINITIONS => {
+            output += &format!("[{all} definitions in all; name a class]\n");
         }
         _ if is_unused => output += "No use was found.\n",
         _ => {}
     }
-    if !lookup.unresolved.is_empty() {
+    let (likely, unrelated): (Vec<_>, Vec<_>) =
+        lookup.unresolved.iter().cloned().partition(|site| may_be_use(lookup, site));
+    if !likely.is_empty() {
+        output += &format!("The same name, which may mean something else:\n{}", list(&likely));
+    }
+    if !unrelated.is_empty() {
+        let places = count(unrelated.len(), "more place");
         output +=
-            &format!("The same name, which may mean something else:\n{}", list(&lookup.unresolved));
+            &format!("[{places} with the name and no sign of these; search_text finds all]\n");
     }
     if lookup.files_left_out > 0 {
         output +=
             &format!("[{} more files hold the name; narrow the path]\n", lookup.files_left_out);
     }
     output
+}
+
+/// Whether a place that could not be resolved is worth listing. A name of several words is seldom
+/// something else's.
+fn may_be_use(lookup: &Lookup, site: &Span) -> bool {
+    lookup.definitions.is_empty()
+        || lookup.definitions.iter().any(|definition| {
+            let mut names = definition.name.rsplit('.');
+            symbols::is_distinctive(names.next().unwrap_or_default())
+                || symbols::may_refer_to(site, &definition.site.path, names.next())
+        })
 }
 
 fn client_result(lookup: &Lookup, most: usize) -> FindSymbolResult<'_> {

@@ -58,6 +58,7 @@ impl Tool for GitDiff {
     const AUDIENCE: Audience = Audience::Everyone;
     const FOR_CLIENTS: &'static [&'static str] =
         &["paths", "staged", "unstaged", "include_untracked", "max_bytes"];
+    const NOT_FOR_REVIEWERS: &'static [&'static str] = &["context_lines"];
 
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
         paths::reading(context, self.paths.iter().chain(&self.path))

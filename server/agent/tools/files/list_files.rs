@@ -61,6 +61,8 @@ impl Tool for ListFiles {
     const DESCRIPTION: &'static str = "Lists the files at any depth that git does not ignore.";
     const AUDIENCE: Audience = Audience::Everyone;
     const FOR_CLIENTS: &'static [&'static str] = &["patterns", "include_ignored", "sort"];
+    const NOT_FOR_REVIEWERS: &'static [&'static str] =
+        &["exclude_patterns", "include_hidden", "max_results"];
 
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
         paths::reading(context, [&self.path])

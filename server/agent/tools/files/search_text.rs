@@ -42,9 +42,9 @@ pub struct SearchText {
     include_globs: Vec<String>,
     #[serde(default)]
     exclude_globs: Vec<String>,
-    /// Lines to show around each match, at most 5.
+    /// Lines to show around each match, at most 50.
     #[serde(default)]
-    #[schemars(range(max = 5))]
+    #[schemars(range(max = MOST_CONTEXT_LINES))]
     context_lines: usize,
     #[schemars(range(min = 1, max = 10_000))]
     max_results: Option<usize>,
@@ -53,7 +53,9 @@ pub struct SearchText {
     max_preview_bytes: Option<usize>,
 }
 
+const MOST_CONTEXT_LINES: usize = 50;
 const RESULTS_FOR_AGENTS: usize = 50;
+const BYTES_WITH_CONTEXT: usize = 12_000;
 const RESULTS_FOR_CLIENTS: usize = 1_000;
 const PREVIEW_CHARACTERS: usize = 240;
 const FILES_AT_ONCE: usize = 50;
@@ -92,6 +94,8 @@ impl Tool for SearchText {
         "Searches the files that git does not ignore. Gives each match's path, line and text.";
     const AUDIENCE: Audience = Audience::Everyone;
     const FOR_CLIENTS: &'static [&'static str] = &["include_globs", "max_preview_bytes"];
+    const NOT_FOR_REVIEWERS: &'static [&'static str] =
+        &["case_sensitive", "exclude_globs", "max_results"];
 
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
         paths::reading(context, [&self.path])
@@ -134,14 +138,17 @@ impl SearchText {
         let (hits, warning) =
             scan(context, files, move |bytes| own.may_match(bytes).then_some(())).await?;
         let most = self.max_results.unwrap_or(RESULTS_FOR_AGENTS);
-        let around = self.context_lines.min(5);
+        let around = self.context_lines.min(MOST_CONTEXT_LINES);
+        // Wide context around a common word must not fill every later request.
+        let room =
+            if around > 0 { context.max_bytes.min(BYTES_WITH_CONTEXT) } else { context.max_bytes };
         let mut output = String::new();
         let mut found = 0;
         for some_hits in hits.chunks(FILES_AT_ONCE) {
             for (path, text) in redacted(context, some_hits).await? {
                 let mut shown = 0;
                 for (line, _) in query.matches(&text) {
-                    if found == most || output.len() > context.max_bytes {
+                    if found == most || output.len() > room {
                         return Ok(output + "[there are more matches; narrow the search]");
                     }
                     found += 1;
@@ -152,9 +159,13 @@ impl SearchText {
                     }
                     for near in start..end {
                         let found = query.find(text.line(near));
-                        let mark = if found.is_some() { ':' } else { '-' };
+                        if found.is_some() {
+                            output += &format!("{path}:{}: ", near + 1);
+                        } else {
+                            output += &format!("{}  ", near + 1);
+                        }
                         let preview = around_match(text.line(near), &found.unwrap_or_default());
-                        output += &format!("{path}{mark}{}{mark} {preview}\n", near + 1);
+                        output += &format!("{preview}\n");
                     }
                     shown = end;
                 }

@@ -3,12 +3,14 @@
 //! `toolchains::packages` plans a package manager's commands and reads their output; the tools here
 //! declare and run them. Upgrades run the same commands, through [`needs`] and [`ask`].
 
+mod read_dependency;
 mod read_package_docs;
 mod run_package_manager;
 
 use anyhow::Result;
 use futures::{StreamExt, TryStreamExt};
 
+pub use self::read_dependency::add_dependency_reader;
 use crate::dispatch::{ToolContext, ToolEnvironment, ToolRegistry};
 use base::policy::Access;
 use exec::{DraftView, Task, TaskOutput};
