@@ -20,6 +20,7 @@ pub struct Job {
     frontend: Arc<dyn Frontend>,
     listener: Option<Arc<Listener>>,
     may_ask: bool,
+    are_findings_early: bool,
     denials: Arc<AtomicUsize>,
 }
 
@@ -100,7 +101,7 @@ pub enum Event {
     /// A finding, as soon as it is known. It comes again, with the same id, if another finding is
     /// merged into it.
     Finding(Box<Finding>),
-    /// An analyzer's finding that may yet become part of another. The report says whether it did.
+    /// A finding that may yet be merged into another, proven or dropped. The report has its last form.
     EarlyFinding(Box<Finding>),
 }
 
@@ -135,6 +136,7 @@ impl Job {
             frontend,
             listener: None,
             may_ask: true,
+            are_findings_early: false,
             denials: Arc::default(),
         }
     }
@@ -154,6 +156,11 @@ impl Job {
         Self { listener: Some(Arc::new(listener)), ..self.clone() }
     }
 
+    /// The same job, whose findings reach the front end as [`Event::EarlyFinding`]s.
+    pub fn with_early_findings(&self) -> Self {
+        Self { are_findings_early: true, ..self.clone() }
+    }
+
     /// The same job, in which every question is answered with no.
     pub fn unattended(&self) -> Self {
         Self { may_ask: false, ..self.clone() }
@@ -169,7 +176,10 @@ impl Job {
         if let (Event::Finding(finding), Some(listener)) = (&event, &self.listener) {
             listener(finding);
         }
-        self.frontend.emit(event);
+        self.frontend.emit(match event {
+            Event::Finding(finding) if self.are_findings_early => Event::EarlyFinding(finding),
+            event => event,
+        });
     }
 
     /// Sends a warning to the front end.

@@ -11,7 +11,7 @@ use engine::review::ReviewReport;
 pub fn github(report: &ReviewReport) -> String {
     // GitHub shows only the first few annotations of a step.
     let mut findings: Vec<_> = report.findings.iter().collect();
-    findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+    findings.sort_by_key(|finding| std::cmp::Reverse((finding.is_proven(), finding.severity)));
     let failure = report.failure.iter().map(|error| {
         format!("::error title=The review did not finish::{}\n", escaped(&describe(error)))
     });
@@ -69,9 +69,10 @@ fn annotation(finding: &Finding) -> String {
 
 fn with_related(finding: &Finding) -> String {
     let related = finding.related.iter();
-    related.fold(finding.explanation_with_cell(), |text, related| {
+    let text = related.fold(finding.explanation_with_cell(), |text, related| {
         format!("{text}\nSee {}: {}", related.site.location(), related.message)
-    })
+    });
+    text + &finding.proof_paragraph()
 }
 
 fn escaped(text: &str) -> String {

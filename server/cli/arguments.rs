@@ -10,13 +10,14 @@ use super::heal::HealArguments;
 use super::install::InstallTarget;
 use super::map::MapArguments;
 use super::mcp::McpArguments;
+use super::prove::ProveArguments;
 use super::respond::RespondArguments;
 use super::run::RunArguments;
 use super::undo::UndoArguments;
 use super::upgrade::UpgradeArguments;
 use base::config::Flag;
-use base::finding::Severity;
 use engine::pull_request::PullOptions;
+use engine::review::FailOn;
 use repo::Scope;
 
 /// Reviews a change before anyone else has to, and fixes what it finds.
@@ -48,6 +49,8 @@ const LOCAL_SCOPES: [&str; 4] = ["staged", "commit", "against", "branch"];
 pub enum CliCommand {
     /// Review a change; by default, everything that is not committed
     Review(ReviewArguments),
+    /// Show a finding with a test that passes before the change and fails after it
+    Prove(ProveArguments),
     /// Fix findings of the last review, an error or an issue
     Fix(FixArguments),
     /// Have the coding agent carry out a task
@@ -125,16 +128,19 @@ pub struct ReviewArguments {
     /// What to look at most closely, such as "security, performance"
     #[arg(long, value_name = "TEXT")]
     pub focus: Option<String>,
-    /// Exit with 1 on a finding this serious: critical, warning or suggestion
-    #[arg(long, value_name = "SEVERITY")]
-    pub fail_on: Option<Severity>,
+    /// Try to show each of the model's criticals and warnings with a test
+    #[arg(long, conflicts_with = "no_model")]
+    pub prove: bool,
+    /// Exit with 1 on a finding this serious: critical, warning or suggestion; or on one that is proven
+    #[arg(long, value_name = "LEVEL")]
+    pub fail_on: Option<FailOn>,
     /// Run only the built-in checks and the project's analyzers
     #[arg(long)]
     pub no_model: bool,
     /// Run none of the project's analyzers
     #[arg(long)]
     pub no_analyzers: bool,
-    /// Run the project's analyzers and start its application without asking
+    /// Run the project's analyzers and the proofs, and start its application, without asking
     #[arg(long)]
     pub yes: bool,
     /// Ask the model and run the analyzers again, even about files that have not changed
@@ -167,6 +173,9 @@ pub struct FixArguments {
     /// Take back the last fix, keeping other edits made since
     #[arg(long, group = "what", conflicts_with = "dry_run")]
     pub undo: bool,
+    /// Add the test that proved each finding to the project
+    #[arg(long, conflicts_with_all = ["error", "issue", "sentry", "undo"])]
+    pub with_test: bool,
     /// Print the patch and change nothing
     #[arg(long)]
     pub dry_run: bool,

@@ -80,6 +80,7 @@ async fn fix(invocation: &Invocation, job: &Job, arguments: &FixArguments) -> Re
         error,
         issue: *issue,
         sentry: arguments.sentry.clone(),
+        with_test: arguments.with_test,
         dry_run: *dry_run,
         has_person,
     };

@@ -21,6 +21,7 @@ mod heal;
 mod install;
 mod map;
 mod mcp;
+mod prove;
 mod render;
 mod respond;
 mod review;
@@ -74,6 +75,7 @@ pub async fn run() -> NextStep {
     let invocation = Invocation { folder, trust_repo };
     let outcome = match command {
         CliCommand::Review(arguments) => review::run(&invocation, arguments).await,
+        CliCommand::Prove(arguments) => prove::run(&invocation, &arguments).await,
         CliCommand::Fix(arguments) => fix::run(&invocation, arguments).await,
         CliCommand::Run(arguments) => run::run(&invocation, &arguments).await,
         CliCommand::Heal(arguments) => Box::pin(heal::run(&invocation, &arguments)).await,

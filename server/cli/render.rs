@@ -8,7 +8,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Patch, Renderer, S
 
 use super::terminal::{BOLD, GREEN, RED, YELLOW, note, print_error, safe};
 use base::budget::Usage;
-use base::finding::{Finding, Redactor, Severity, Span};
+use base::finding::{Finding, Proof, Redactor, Severity, Span};
 use base::job::Job;
 use base::path::RepoPath;
 use base::text::{count, one_line, printable};
@@ -197,7 +197,19 @@ fn finding(finding: &Finding) -> String {
         let snippet = Snippet::source(source).line_start(first_line).patch(patch);
         groups.push(Level::HELP.secondary_title("suggested fix").element(snippet));
     }
-    Renderer::styled().term_width(width().unwrap_or(140)).render(&groups)
+    let rendered = Renderer::styled().term_width(width().unwrap_or(140)).render(&groups);
+    rendered + &finding.proof().map(proof).unwrap_or_default()
+}
+
+/// The test and its command are only indented, so that they can be copied.
+fn proof(proof: &Proof) -> String {
+    let style = if proof.status.shows_fault() { RED } else { BOLD };
+    let mut output = format!("\n{style}{}{style:#}", wrap(&safe(&proof.summary()), 0));
+    for section in proof.sections() {
+        output += &format!("\n{BOLD}{}{BOLD:#}", safe(&one_line(&section.heading)));
+        output += &format!("\n{}", textwrap::indent(&safe(section.body), "    "));
+    }
+    output
 }
 
 fn underlined<'a>(group: Group<'a>, site: &Span) -> Group<'a> {

@@ -62,6 +62,7 @@ async fn review(
         checks_only: arguments.no_model,
         no_analyzers: arguments.no_analyzers,
         no_cache: arguments.no_cache,
+        prove: arguments.prove,
         fail_on: arguments.fail_on,
         is_automatic: false,
     };

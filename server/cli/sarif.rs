@@ -64,6 +64,7 @@ fn result(finding: &Finding) -> Value {
         });
         json!({"artifactLocation": artifact(&edits[0].site.path), "replacements": replacements.collect::<Vec<_>>()})
     });
+    let explanation = finding.explanation_with_cell() + &finding.proof_paragraph();
     let mut result = json!({
         "ruleId": finding.rule_id(),
         "level": match finding.severity {
@@ -71,11 +72,14 @@ fn result(finding: &Finding) -> Value {
             Severity::Warning => "warning",
             Severity::Suggestion => "note",
         },
-        "message": message(&format!("{}\n{}", finding.title, finding.explanation_with_cell())),
+        "message": message(&format!("{}\n{explanation}", finding.title)),
         "locations": [{"physicalLocation": location(&finding.site)}],
         "relatedLocations": related.collect::<Vec<_>>(),
         "partialFingerprints": {"secondlook/v1": finding.id},
     });
+    if let Some(proof) = finding.proof() {
+        result["properties"] = json!({"proof": proof.to_json()});
+    }
     if !fix.is_empty() {
         result["fixes"] = json!([{"artifactChanges": changes.collect::<Vec<_>>()}]);
     }

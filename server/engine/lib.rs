@@ -4,6 +4,7 @@
 //! feature is a module whose functions take a session, mostly with a job and a request:
 //!
 //! - [`review`] reviews a change with checks, analyzers and models, and keeps the dismissals.
+//! - [`proof`] shows a finding with a test that passes before the change and fails after it.
 //! - [`fix`] turns findings, errors and instructions into tested edits, and [`undo`] takes back
 //!   what was written.
 //! - [`heal`] fixes a command that failed, unattended.
@@ -24,6 +25,7 @@ pub mod explain;
 pub mod findings;
 pub mod fix;
 pub mod heal;
+pub mod proof;
 pub mod pull_request;
 pub mod review;
 pub mod session;

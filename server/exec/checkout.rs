@@ -66,6 +66,27 @@ impl Checkout {
         Self::unfilled(runner, snapshot, in_memory, SECOND).await?.rewind(old).await
     }
 
+    /// Like [`Self::of`], or with `old` like [`Self::rewind`], and with `files` put in. It is for
+    /// code that an agent wrote, so its [`Self::scratch`] is not the analyzers'.
+    pub async fn with_files(
+        runner: &CommandRunner,
+        snapshot: &Snapshot,
+        in_memory: &[RepoPath],
+        old: Option<&str>,
+        files: &BTreeMap<RepoPath, Vec<u8>>,
+    ) -> Result<Self> {
+        let mut checkout = Self::unfilled(runner, snapshot, in_memory, "").await?;
+        checkout.scratch = Self::output_for_commands(&snapshot.workspace().repository.root).await?;
+        if let Some(old) = old {
+            checkout.layout = checkout.layout.rewound(snapshot, old).await?;
+        }
+        for (path, bytes) in files {
+            checkout.layout.replace(path, Some(bytes));
+        }
+        checkout.fill().await?;
+        Ok(checkout)
+    }
+
     /// `prefix` starts the names of the copy's folder and records.
     async fn unfilled(
         runner: &CommandRunner,

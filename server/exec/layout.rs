@@ -55,14 +55,16 @@ pub enum FileSource {
 pub struct CheckoutLayout(FileSources);
 
 impl CheckoutLayout {
-    /// Lists the snapshot's files. In a working tree, those of `in_memory` come from the snapshot
-    /// and not from the disk.
+    /// Lists the snapshot's files, with its pending edits. In a working tree, those of `in_memory`
+    /// come from the snapshot and not from the disk.
     pub async fn of(snapshot: &Snapshot, in_memory: &[RepoPath]) -> Result<Self> {
         let workspace = Arc::clone(snapshot.workspace());
         let repository = &snapshot.workspace().repository;
         match snapshot.base() {
-            Revision::Index => return Ok(Self(stored(repository, None).await?)),
-            Revision::Tree(tree) => return Ok(Self(stored(repository, Some(tree)).await?)),
+            Revision::Index => return Ok(Self(stored(repository, None).await?).edited(snapshot)),
+            Revision::Tree(tree) => {
+                return Ok(Self(stored(repository, Some(tree)).await?).edited(snapshot));
+            }
             Revision::WorkingTree => {}
         }
         let paths = repository.unignored_paths().await?.into_iter();
@@ -84,6 +86,26 @@ impl CheckoutLayout {
             }
         }
         Ok(Self(sources))
+    }
+
+    /// The same files with the snapshot's pending edits.
+    fn edited(mut self, snapshot: &Snapshot) -> Self {
+        for (path, edit) in snapshot.pending().files() {
+            self.replace(path, edit.after.as_ref().and_then(|text| text.encode()).as_deref());
+        }
+        self
+    }
+
+    /// Like [`Self::set`], but a file that is there keeps its mode.
+    pub fn replace(&mut self, path: &RepoPath, bytes: Option<&[u8]>) {
+        let is_executable = matches!(
+            self.0.get(path),
+            Some(
+                FileSource::Blob { is_executable: true, .. }
+                    | FileSource::Memory { is_executable: true, .. }
+            )
+        );
+        self.set(path, bytes, is_executable);
     }
 
     /// The files of `old`. Those that did not change keep their source, so they are not rewritten.

@@ -79,6 +79,11 @@ pub fn verbatim(info: &str, lines: &str) -> Option<String> {
     is_safe.then(|| block(info, lines.strip_suffix('\n').unwrap_or(lines)))
 }
 
+/// A code block for any text. What could act on a forge or a terminal is changed.
+pub fn code_block(info: &str, lines: &str) -> String {
+    sanitize(&block(info, lines.trim_end()))
+}
+
 /// A marker that readers do not see, for us to read back. `content` must hold no `-->`.
 pub fn hidden(content: &str) -> String {
     format!("<!-- secondlook {content} -->")

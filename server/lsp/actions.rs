@@ -53,6 +53,7 @@ pub fn offer(editor: &Editor, params: &lsp::CodeActionParams) -> Option<lsp::Cod
         if settings.has_model && !settings.is_protected(&path) {
             last.push(other("Explain", commands::EXPLAIN, argument.clone()));
             if finding.is_from_model() {
+                last.push(other("Prove this", commands::PROVE, argument.clone()));
                 last.push(other("Write a test for this", commands::WRITE_TEST, argument.clone()));
             }
         }

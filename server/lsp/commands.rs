@@ -15,7 +15,7 @@ use tower_lsp::lsp_types::{ExecuteCommandParams, MessageType, Url};
 use super::editor::Editor;
 use super::jobs::{JobKind, catch_panics};
 use super::publisher::{self, RefreshReason};
-use super::{dismissals, explanations, fixes, questions, reviews, tools, uri};
+use super::{dismissals, explanations, fixes, proofs, questions, reviews, tools, uri};
 use base::config;
 use base::finding::Finding;
 use base::job::StopReason;
@@ -25,6 +25,8 @@ use engine::session::{MODEL_SET_UP, Session};
 
 /// Reviews a change.
 pub const REVIEW: &str = "secondlook.review";
+/// Tries to show a finding with a test.
+pub const PROVE: &str = "secondlook.prove";
 /// Applies the fix that a finding suggests.
 pub const APPLY_FIX: &str = "secondlook.applyFix";
 /// Has the agent fix a finding, or another program's diagnostic.
@@ -52,9 +54,9 @@ pub const CLEAR: &str = "secondlook.clear";
 /// Tells the user how to set up a model.
 pub const SET_UP: &str = "secondlook.setUp";
 /// Every command, as advertised in the answer to `initialize`.
-pub const ALL: [&str; 14] = [
-    REVIEW, APPLY_FIX, FIX, FIX_ALL, WRITE_TEST, RUN, TOOL, EXPLAIN, DISMISS, UNDO_FIX, TRUST,
-    CANCEL, CLEAR, SET_UP,
+pub const ALL: [&str; 15] = [
+    REVIEW, PROVE, APPLY_FIX, FIX, FIX_ALL, WRITE_TEST, RUN, TOOL, EXPLAIN, DISMISS, UNDO_FIX,
+    TRUST, CANCEL, CLEAR, SET_UP,
 ];
 
 /// The repositories that a command applies to: that of the file it names, or else all.
@@ -89,6 +91,11 @@ pub async fn execute(editor: &Arc<Editor>, params: ExecuteCommandParams) -> Resu
             let arguments: fixes::FixParams = parse(&argument)?;
             let command = arguments.into_command(editor, &scope, name).map_err(invalid)?;
             start(editor, async move { fixes::carry_out(&own, command).await });
+        }
+        PROVE => {
+            let proofs::ProveParams { id } = parse(&argument)?;
+            let (session, finding) = scope.finding(editor, &id).map_err(invalid)?;
+            start(editor, async move { proofs::prove(&own, &session, finding).await });
         }
         TOOL => {
             let arguments: tools::RunToolParams = parse(&argument)?;

@@ -5,7 +5,7 @@ use tower_lsp::lsp_types::{self as lsp, Diagnostic, DiagnosticSeverity};
 
 use super::editor::Editor;
 use super::position::Positions;
-use base::finding::{Finding, Related, Severity, Verification};
+use base::finding::{Finding, ProofStatus, Related, Severity, Verification};
 use base::text::printable;
 use engine::session::Session;
 use repo::tracking::RangeTracker;
@@ -27,10 +27,12 @@ pub fn of(
     } else {
         format!("{}\n{}", finding.title, finding.explanation())
     };
-    let caveat = if finding.provenance.verification == Verification::Missing {
-        "Not verified: "
-    } else {
-        ""
+    let caveat = match (finding.proof().map(|proof| proof.status), finding.provenance.verification)
+    {
+        (Some(ProofStatus::Proven), _) => "Proven: ",
+        (Some(ProofStatus::Reproduced), _) => "Reproduced: ",
+        (_, Verification::Missing) => "Not verified: ",
+        _ => "",
     };
     let cell = finding.cell_sentence().map(|sentence| sentence + " ");
     Diagnostic {
@@ -48,7 +50,10 @@ pub fn of(
         source: Some(SOURCE.to_owned()),
         message: printable(&format!("{}{caveat}{message}", cell.unwrap_or_default())),
         related_information: (!related.is_empty()).then_some(related),
-        data: Some(json!({"id": finding.id})),
+        data: Some(match finding.proof() {
+            Some(proof) => json!({"id": finding.id, "proof": proof.to_json()}),
+            None => json!({"id": finding.id}),
+        }),
         ..Diagnostic::default()
     }
 }

@@ -92,7 +92,8 @@ pub async fn tell_verbatim(editor: &Editor, session: &Session, heading: &str, ou
     }
 }
 
-async fn show(editor: &Editor, session: &Session, document: &str) -> bool {
+/// Opens a Markdown document in the editor. Returns whether it could.
+pub async fn show(editor: &Editor, session: &Session, document: &str) -> bool {
     if !editor.capabilities().shows_documents {
         return false;
     }

@@ -3,7 +3,7 @@
 use tower_lsp::lsp_types::{self as lsp, Hover, HoverContents, MarkupContent, MarkupKind};
 
 use super::editor::{Editor, escape_markdown};
-use super::uri;
+use super::{proofs, uri};
 use base::finding::{Edit, Finding, Verification};
 use base::path::canonical;
 use base::secrets::redact;
@@ -42,6 +42,7 @@ fn describe(finding: &Finding, is_brief: bool) -> String {
     let parts = [heading]
         .into_iter()
         .chain(fix)
+        .chain(finding.proof().map(proofs::markdown))
         .chain((!is_brief).then(|| escape_markdown(&prose.join("\n\n"))));
     parts.collect::<Vec<_>>().join("\n\n")
 }

@@ -37,6 +37,7 @@ mod jobs;
 mod offers;
 mod position;
 mod preview;
+mod proofs;
 mod published;
 mod publisher;
 mod questions;

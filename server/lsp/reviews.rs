@@ -37,6 +37,8 @@ pub struct ReviewParams {
     path: Option<String>,
     #[serde(default)]
     no_cache: bool,
+    #[serde(default)]
+    prove: bool,
     /// Whether to answer only when the review ends, with its JSON.
     #[serde(default)]
     pub wait: bool,
@@ -67,6 +69,7 @@ impl ReviewParams {
                 pull,
                 focus: self.focus,
                 no_cache: self.no_cache,
+                prove: self.prove,
                 ..ReviewRequest::default()
             },
             path,

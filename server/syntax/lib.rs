@@ -7,6 +7,7 @@
 //!   language's query, and `outlining.rs` builds the outline from what it captured;
 //! - the [`SyntaxError`]s that its grammar sees, and the [`Fault`]s, which are beyond doubt;
 //! - its strings, as [`Literal`]s;
+//! - altered copies of it, on which a proof's test is tried (`alterations.rs`);
 //! - for TypeScript, the [`ModuleExports`] that its importers can depend on.
 //!
 //! A [`Signature`] says whether a call fits a function, and [`chain`] reads expressions such as
@@ -15,6 +16,7 @@
 //! What differs by language is data, in `languages.rs` and `queries/`. This crate looks at one text
 //! at a time: it reads no files and knows nothing of git, changes or findings.
 
+mod alterations;
 mod captures;
 pub mod chain;
 mod components;

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use support::lsp::{Client, range};
 use support::model::{Answer, ModelServer, Seen};
 use support::project::Project;
+use support::proofs::{FAULTY_SCRIPT, Proving, SCRIPT_TEST, SOUND_SCRIPT};
 use support::scripts::{FAULT, FAULTY, SOUND, claim, edit, is_finder, reviewed_by, submit};
 
 const CHECKOUT: &str = "from cart import total\n\ndef pay(prices):\n    return total(prices)\n";
@@ -54,6 +55,21 @@ fn verifier() {
     let (project, model) = shop();
     project.review(&[]).json(0);
     insta::assert_snapshot!(render(&project, &model.verifications()[0]));
+}
+
+#[test]
+fn proof_writer_and_verifier() {
+    let fault = claim("total.sh", 2, "$1 - $2");
+    let files = [("total.sh", SOUND_SCRIPT), ("tests/zero.sh", "[ $(sh total.sh 0 0) = 0 ]\n")];
+    let shop = Proving::new(&files, &[("total.sh", FAULTY_SCRIPT)], fault);
+    shop.project.commit("Simplify the total\n\nIt does what it did.");
+    shop.write_test("tests/sum.sh", SCRIPT_TEST);
+    shop.project.review(&["--commit=HEAD", "--prove", "--yes"]).json(0);
+    insta::assert_snapshot!("proof_writer", render(&shop.project, &shop.model.requests()[1]));
+    insta::assert_snapshot!(
+        "proof_verifier",
+        render(&shop.project, &shop.model.verifications()[1])
+    );
 }
 
 #[test]

@@ -20,6 +20,7 @@ mod map;
 mod mcp;
 mod neovim;
 mod packages;
+mod proofs;
 mod pulls;
 mod rigs;
 mod runners;

@@ -24,6 +24,7 @@ pub mod mcp;
 pub mod model;
 pub mod notebooks;
 pub mod project;
+pub mod proofs;
 pub mod reports;
 #[cfg(target_os = "linux")]
 pub mod sandbox;

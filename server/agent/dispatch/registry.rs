@@ -27,6 +27,8 @@ pub struct RegisteredTool {
     /// The widest group that is offered it.
     pub audience: Audience,
     not_for_reviewers: &'static [&'static str],
+    /// The name in `tools.allow` that lets it be offered.
+    allowed_as: &'static str,
     can_work: fn(&ToolEnvironment) -> bool,
     parse: Arc<Parse>,
 }
@@ -53,6 +55,7 @@ impl ToolRegistry {
             effect: T::EFFECT,
             audience: T::AUDIENCE,
             not_for_reviewers: T::NOT_FOR_REVIEWERS,
+            allowed_as: T::NAME,
             can_work: T::can_work,
             parse: Arc::new(|arguments| Ok(Box::new(serde_json::from_value::<T>(arguments)?))),
         }));
@@ -70,6 +73,7 @@ impl ToolRegistry {
         let parse = Arc::new(parse);
         let audience = Audience::EditingAgents;
         self.0.push(Arc::new(RegisteredTool {
+            allowed_as: spec.name,
             spec,
             full_schema,
             effect,
@@ -85,6 +89,14 @@ impl ToolRegistry {
     pub fn last_only_for_clients(mut self) -> Self {
         if let Some(tool) = self.0.last_mut().and_then(Arc::get_mut) {
             tool.audience = Audience::Clients;
+        }
+        self
+    }
+
+    /// Has the tool that was just added offered wherever `tools.allow` has the tool `name`.
+    pub fn last_allowed_as(mut self, name: &'static str) -> Self {
+        if let Some(tool) = self.0.last_mut().and_then(Arc::get_mut) {
+            tool.allowed_as = name;
         }
         self
     }
@@ -134,7 +146,7 @@ impl ToolRegistry {
             // A draft is only a proposal, and what is published cannot be taken back.
             let is_premature = tool.effect == Effect::Publishes
                 && environment.is_none_or(ToolEnvironment::is_draft);
-            policy.offers(tool.spec.name, tool.effect)
+            policy.offers(tool.allowed_as, tool.effect)
                 && environment.is_none_or(tool.can_work)
                 && !is_premature
         })

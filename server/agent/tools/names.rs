@@ -10,6 +10,8 @@ pub const RUN_TESTS: &str = RunTests::NAME;
 pub const RUN_ANALYSIS: &str = RunAnalysis::NAME;
 /// The name of the tool that runs its formatter.
 pub const RUN_FORMATTER: &str = RunFormatter::NAME;
+/// The name of the tool that runs a shell command.
+pub const EXEC_COMMAND: &str = ExecCommand::NAME;
 /// The names of the tools that give an agent a shell, or serve only that.
 pub const SHELL: [&str; 4] =
     [ExecCommand::NAME, WriteStdin::NAME, KillSession::NAME, RequestPermissions::NAME];

@@ -205,7 +205,7 @@ fn is_privileged(key: &str, value: &Value, weaker: &SettingValues) -> bool {
         | "paths.protected"
         | "paths.confirm_edits" => false,
         // Turned off, these spend less and hide nothing.
-        "review.on_save" | "review.verify" | "database.mutations" => {
+        "review.on_save" | "review.verify" | "review.prove" | "database.mutations" => {
             *value != false && *value != weaker[key]
         }
         _ if key.starts_with("exec.") => !exec::tightens(key, value, &weaker[key]),

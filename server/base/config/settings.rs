@@ -93,6 +93,8 @@ pub struct ReviewSettings {
     pub rules: Vec<RuleSetting>,
     /// Whether a second agent checks each of the model's findings.
     pub verify: bool,
+    /// Whether a review tries to [prove](proofs.md) its findings with tests, as with `--prove`.
+    pub prove: bool,
     /// Whether [saving a file](editors.md#review-on-save) has the model review it.
     pub on_save: bool,
     /// How long after the last save that review starts.
@@ -118,7 +120,7 @@ pub struct RuleSetting {
 pub struct FixSettings {
     /// How an edit is [tested](fixes.md) before it is offered: `checks`, or `tests` for the formatter and the tests too.
     pub verify: VerifyLevel,
-    /// How long the formatter and the tests may take for one edit. A failed test's further runs do not count.
+    /// How long the formatter and the tests may take for one edit, and the runs of one proof. A failed test's further runs do not count.
     pub verify_seconds: u64,
 }
 
@@ -264,7 +266,16 @@ impl Settings {
 impl Default for ReviewSettings {
     fn default() -> Self {
         let (base, focus, exclude, rules) = Default::default();
-        Self { base, focus, exclude, rules, verify: true, on_save: false, on_save_delay_ms: 2_000 }
+        Self {
+            base,
+            focus,
+            exclude,
+            rules,
+            verify: true,
+            prove: false,
+            on_save: false,
+            on_save_delay_ms: 2_000,
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Finding, Related, Span, Verification};
+use super::{Finding, Proof, Related, Span, Verification};
 
 impl Finding {
     /// The finding as JSON for reports and tools, with lines and columns from 1.
@@ -27,6 +27,7 @@ impl Finding {
                 "message": self.explanation(),
                 "rule": self.provenance.rule,
                 "verified": self.is_from_model().then_some(self.provenance.verification == Verification::Passed),
+                "proof": self.proof().map(Proof::to_json),
                 "related": related.collect::<Vec<_>>(),
                 "fix": (!edits.is_empty()).then(|| json!({"edits": edits})),
             }),

@@ -10,6 +10,7 @@
 
 mod json;
 mod notebook;
+mod proof;
 mod source;
 
 use std::collections::HashMap;
@@ -19,6 +20,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use self::proof::{Proof, ProofSection, ProofStatus, ProofTest};
 pub use self::source::Source;
 use crate::path::RepoPath;
 use crate::text::{Position, Text, clip, one_line};
@@ -55,7 +57,7 @@ pub struct Finding {
 }
 
 /// How a model's finding came about: the file reviewed, the rule cited, and whether it was
-/// verified.
+/// verified and proven.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Provenance {
     /// The changed file whose review led to it, which need not be the file that it is in.
@@ -70,6 +72,9 @@ pub struct Provenance {
     /// An earlier review of the same pull request made it.
     #[serde(default)]
     pub is_carried_over: bool,
+    /// What came of trying to show it with a test, if that was tried.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub proof: Option<Box<Proof>>,
 }
 
 /// Whether the verifier has confirmed a finding.
@@ -87,6 +92,9 @@ pub enum Verification {
 /// What the finder was given, which tells whether a later review could have found the same.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ReviewedVersion {
+    /// The commit or tree that the change starts from. Empty if that is not known.
+    #[serde(default)]
+    pub base: String,
     /// The digest of the cause's text before the change.
     pub old: String,
     /// The digest of its text after the change.

@@ -1,19 +1,19 @@
 //! `secondlook install hook`: a git hook that reviews what is about to be pushed.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 
 use super::create;
 use crate::cli::Invocation;
-use base::finding::Severity;
+use engine::review::FailOn;
 use repo::git::Repository;
 
 /// The arguments of `install hook`.
 #[derive(Args)]
 pub struct HookArguments {
-    /// Stop a push on a finding this serious: critical, warning or suggestion
-    #[arg(long, value_name = "SEVERITY", default_value = "critical")]
-    fail_on: Severity,
+    /// Stop a push on a finding this serious: critical, warning or suggestion; or on one that is proven
+    #[arg(long, value_name = "LEVEL", default_value = "critical")]
+    fail_on: FailOn,
     /// Have the hook run only the checks
     #[arg(long)]
     no_model: bool,
@@ -24,6 +24,10 @@ pub struct HookArguments {
 
 /// Writes the pre-push hook and returns a message. With `--print`, it only returns the script.
 pub async fn install(invocation: &Invocation, arguments: &HookArguments) -> Result<String> {
+    ensure!(
+        !arguments.no_model || arguments.fail_on != FailOn::Proven,
+        "--fail-on proven needs a model to write the tests; leave out --no-model"
+    );
     let (extra, needs) = if arguments.no_model {
         (" --no-model", "secondlook on PATH")
     } else {

@@ -201,15 +201,7 @@ impl CaseRunner<'_> {
         case_repo.set_for_fix(task).await?;
         timer.run.folder = self.request.keep.then(|| case_repo.keep());
         let error = Some(task.problem.clone());
-        let request = FixRequest {
-            ids: Vec::new(),
-            all: false,
-            error,
-            issue: None,
-            sentry: None,
-            dry_run: false,
-            has_person: false,
-        };
+        let request = FixRequest { error, ..FixRequest::default() };
         let FixReport { changes, notes, failure, .. } =
             timer.time(fix::run(&self.session(&case_repo), timer.job, request)).await;
         let account = match failure {

@@ -14,7 +14,7 @@ use crate::review::ReviewReport;
 use crate::review::dismissals::{Dismissals, PRIVATE_FILE};
 use crate::session::Session;
 use base::config::{DISMISSED_FILE, REPOSITORY_FILE};
-use base::finding::{self, Finding, Related};
+use base::finding::{self, Finding, Proof, Related};
 use base::path::RepoPath;
 use base::text::Text;
 use checks::Checker;
@@ -160,6 +160,7 @@ impl<'a> EditorFindings<'a> {
         let mut findings: Vec<_> = all.filter_map(|finding| tracker.finding(finding)).collect();
         findings.retain(|finding| dismissals.of(finding).is_none());
         finding::sort(&mut findings);
+        findings.sort_by_key(|finding| !finding.is_proven());
         findings
     }
 
@@ -199,12 +200,23 @@ impl<'a> EditorFindings<'a> {
     }
 
     /// Adds a finding, in place of an earlier one on the same code.
-    pub fn show(&self, finding: Finding) {
+    pub fn show(&self, mut finding: Finding) {
         let mut state = self.cache.state.lock();
         self.take_note(&mut state, &finding);
         let findings = state.reviewed.entry(finding.site.path.clone()).or_default();
+        findings.iter().for_each(|known| finding.inherit_proof(known));
         findings.retain(|known| known.id != finding.id);
         findings.push(finding);
+    }
+
+    /// Gives the finding with this id its proof or, with none, stops showing it.
+    pub(crate) fn set_proof(&self, id: &str, proof: Option<&Proof>) {
+        for findings in self.cache.state.lock().reviewed.values_mut() {
+            findings.retain(|finding| finding.id != id || proof.is_some());
+            for finding in findings.iter_mut().filter(|finding| finding.id == id) {
+                finding.provenance.proof = proof.cloned().map(Box::new);
+            }
+        }
     }
 
     /// Shows a tool's findings, in place of those of its last run.
@@ -232,8 +244,10 @@ impl<'a> EditorFindings<'a> {
     /// Shows a review's findings. A finished review replaces what was said about the code it
     /// covered; any other only adds.
     pub fn show_report(&self, report: &ReviewReport) {
-        self.cache.state.lock().reviewed.retain(|_, findings| {
-            findings.retain(|earlier| !report.supersedes(earlier));
+        // One that is reported again is replaced below, where it hands on its proof.
+        let again: BTreeSet<_> = report.findings.iter().map(|it| (&it.site.path, &it.id)).collect();
+        self.cache.state.lock().reviewed.retain(|path, findings| {
+            findings.retain(|it| again.contains(&(path, &it.id)) || !report.supersedes(it));
             !findings.is_empty()
         });
         report.findings.iter().cloned().for_each(|finding| self.show(finding));

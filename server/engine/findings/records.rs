@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::marks::FixMarks;
 use crate::review::ReviewReport;
 use crate::session::Session;
-use base::finding::{Finding, Redactor};
+use base::finding::{Finding, Proof, Redactor};
 use base::path::RepoPath;
 use base::secrets::Redacted;
 use base::text::Text;
@@ -77,6 +77,21 @@ impl StoredFindings {
         self.texts.extend(other.texts);
         self.findings.extend(other.findings);
         None
+    }
+
+    /// Gives each finding the proof of the one among `proven` that it repeats, if any.
+    pub fn inherit_proofs(&mut self, proven: &[Finding]) {
+        for finding in &mut self.findings {
+            proven.iter().for_each(|earlier| finding.inherit_proof(earlier));
+        }
+    }
+
+    /// Gives the finding with this id its proof or, with none, takes the finding out.
+    pub fn set_proof(&mut self, id: &str, proof: Option<&Proof>) {
+        self.retain(|finding| finding.id != id || proof.is_some());
+        for finding in self.findings.iter_mut().filter(|finding| finding.id == id) {
+            finding.provenance.proof = proof.cloned().map(Box::new);
+        }
     }
 
     /// Keeps the findings that `keep` accepts, and the texts that those need.

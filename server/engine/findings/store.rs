@@ -14,7 +14,7 @@ use super::marks::{FindingState, FixMarks};
 use super::records::{LastReview, StoredFindings, unredacted};
 use crate::review::ReviewReport;
 use crate::session::Session;
-use base::finding::{Finding, Verification};
+use base::finding::{Finding, Proof, Verification};
 use base::job::Job;
 use base::store;
 use repo::ChangeSet;
@@ -78,16 +78,29 @@ impl FindingStore {
         if report.failure.is_some() && report.findings.is_empty() {
             return Ok(());
         }
+        let file = report.scope.head.as_ref().map(|head| self.branch_file(head));
+        let proven = file.as_deref().map(|file| read_branch(file).proven()).unwrap_or_default();
         // A review on save covers only a file or two, and nobody asked for it.
         if !report.scope.is_automatic {
-            self.save_last_review(&LastReview::of_report(report))?;
+            let mut review = LastReview::of_report(report);
+            review.stored.inherit_proofs(&proven);
+            self.save_last_review(&review)?;
         }
-        let Some(head) = &report.scope.head else { return Ok(()) };
-        self.update_branch(&self.branch_file(head), |branch| {
+        let Some(file) = file else { return Ok(()) };
+        self.update_branch(&file, |branch| {
             for review in &mut branch.reviews {
                 review.retain(|earlier| !report.supersedes(earlier));
             }
-            branch.add(&report.findings);
+            branch.add(&report.findings, &proven);
+        })
+    }
+
+    /// Gives the finding with this id its proof or, with none, forgets the finding.
+    pub(crate) async fn set_proof(&self, id: &str, proof: Option<&Proof>) -> Result<()> {
+        self.update_last_review(|review| review.stored.set_proof(id, proof))?;
+        let file = self.branch_file(&self.repository.head().await?);
+        self.update_branch(&file, |branch| {
+            branch.reviews.iter_mut().for_each(|review| review.set_proof(id, proof));
         })
     }
 
@@ -108,7 +121,7 @@ impl FindingStore {
                 && let Some(due) = backlog.lock().add(finding.clone())
             {
                 // Saving the whole report will meet the same trouble, and tell of it.
-                drop(findings.update_branch(&file, |branch| branch.add(&due)));
+                drop(findings.update_branch(&file, |branch| branch.add(&due, &branch.proven())));
             }
         })
     }
@@ -222,13 +235,20 @@ impl BranchFindings {
         self.reviews.iter().filter_map(StoredFindings::restore).flatten().collect()
     }
 
-    fn add(&mut self, findings: &[Finding]) {
+    fn proven(&self) -> Vec<Finding> {
+        let all = self.reviews.iter().flat_map(|review| &review.findings);
+        all.filter(|finding| finding.is_proven()).cloned().collect()
+    }
+
+    /// Adds findings. Those that repeat one of `proven` keep its proof.
+    fn add(&mut self, findings: &[Finding], proven: &[Finding]) {
         let ids: HashSet<_> = findings.iter().map(|finding| &finding.id).collect();
         for review in &mut self.reviews {
             review.retain(|earlier| !ids.contains(&earlier.id));
         }
         self.marks.retain(|id| !ids.contains(id));
-        let stored = StoredFindings::of(findings);
+        let mut stored = StoredFindings::of(findings);
+        stored.inherit_proofs(proven);
         let rest = match self.reviews.last_mut() {
             Some(last) => last.absorb(stored),
             None => Some(stored),

@@ -160,7 +160,7 @@ impl Batch<'_, '_> {
         let agents = findings.into_iter().map(|(index, finding)| async move {
             let finding = locate(start, &finding).await.ok().flatten().unwrap_or(finding);
             let draft = start.fork();
-            let task = EditTask::Fix(Problem::of_finding(&finding));
+            let task = EditTask::Fix(Problem::to_fix(&finding));
             let result = fix_loop.carry_out(model, &draft, &task).await;
             (index, result.map(|result| (result.text, draft.edits_since(start))))
         });
@@ -207,7 +207,15 @@ impl Batch<'_, '_> {
             _ if fixes.is_empty() => return Ok(true),
             (Err(_), _) => None,
             (Ok(_), Some(faults)) => Some(faults),
-            (Ok(draft), None) => Some(self.fixer.adopt_if_valid(self.job, draft).await?),
+            (Ok(draft), None) => {
+                let findings: Vec<_> = fixes.iter().map(|fix| self.findings[fix.index]).collect();
+                let earlier = self.fixer.expect_fixed(findings);
+                let faults = self.fixer.adopt_if_valid(self.job, draft).await?;
+                if !faults.is_empty() {
+                    self.fixer.expectations = earlier;
+                }
+                Some(faults)
+            }
         };
         if faults.as_ref().is_some_and(Vec::is_empty) {
             for fix in fixes {
@@ -232,7 +240,7 @@ impl Batch<'_, '_> {
 
     /// Has an agent mend a fix that failed, whose edits are in `draft`.
     async fn mend(&mut self, fix: &UntestedFix, draft: Snapshot, faults: &[String]) -> Result<()> {
-        let problem = Problem::of_finding(self.findings[fix.index]).report;
+        let problem = Problem::to_fix(self.findings[fix.index]).report;
         let report = format!(
             "{problem}\n\nEdits were just made to {} for this, and they did not pass:\n\n{}",
             fix.edits.names(),
@@ -243,7 +251,9 @@ impl Batch<'_, '_> {
             return self.finish(fix.index, Err(failing()));
         }
         let task = EditTask::Fix(Problem { report, site: None });
-        let outcome = match self.fixer.assign_in(self.job, draft, &task).await {
+        let earlier = self.fixer.expect_fixed([self.findings[fix.index]]);
+        let mended = self.fixer.assign_in(self.job, draft, &task).await;
+        let outcome = match mended.inspect_err(|_| self.fixer.expectations = earlier) {
             Ok(words) => Ok(Some(format!("The first fix did not pass, and was mended: {words}"))),
             Err(error) if matches!(error.downcast_ref(), Some(NoEdit::Declined { .. })) => {
                 Err(failing())

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::batch::{self, FixOutcome};
 use super::fixer::Fixer;
+use super::proof_tests;
 use super::recheck::{Rechecked, recheck_stored};
 use crate::findings::{FindingState, LastReview, branch_name};
 use crate::fix::{EditTask, Problem};
@@ -21,6 +22,8 @@ use repo::history::{ChangeOrigin, UndoLabel};
 use repo::{ChangeSet, Scope};
 
 /// What the `fix` command is to fix.
+#[derive(Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag of its own")]
 pub struct FixRequest {
     /// The ids of findings.
     pub ids: Vec<String>,
@@ -32,6 +35,8 @@ pub struct FixRequest {
     pub issue: Option<u64>,
     /// The id of a Sentry issue. It takes the place of `error`.
     pub sentry: Option<String>,
+    /// Whether to add the tests that proved the fixed findings to the project.
+    pub with_test: bool,
     /// Whether to report the edits and write nothing.
     pub dry_run: bool,
     /// Whether someone is there to answer the agent's questions.
@@ -92,6 +97,10 @@ async fn fix_each(
         }
     }
 
+    let is_fixed = |finding: &&Finding| request.with_test && report.fixed.contains(&finding.id);
+    for finding in findings.iter().filter(is_fixed) {
+        report.notes.push(proof_tests::add(&mut fixer, finding).await?);
+    }
     report.evidence = std::mem::take(&mut fixer.evidence);
     report.changes = fixer.snapshot.pending();
     if !request.dry_run && !report.changes.is_empty() {

@@ -9,7 +9,7 @@ use crate::fix::{
 };
 use crate::session::{JobConfig, MODEL_SET_UP, Session, ToolSet};
 use agent::dispatch::ToolEnvironment;
-use base::finding::Finding;
+use base::finding::{Finding, Proof};
 use base::job::Job;
 use llm::Model;
 use repo::{Revision, Snapshot};
@@ -83,13 +83,25 @@ impl<'a> Fixer<'a> {
         Ok(())
     }
 
-    /// Has an agent fix a finding, and returns its words. A finding of a failed test is fixed only
-    /// once that test passes.
+    /// Has an agent fix a finding, and returns its words.
     pub async fn fix_by_agent(&mut self, job: &Job, finding: &Finding) -> Result<String> {
-        let known = self.expectations.must_pass.len();
-        self.expectations.must_pass.extend(Test::of_finding(finding));
-        let result = self.assign(job, &EditTask::Fix(Problem::of_finding(finding))).await;
-        result.inspect_err(|_| self.expectations.must_pass.truncate(known))
+        let earlier = self.expect_fixed([finding]);
+        let result = self.assign(job, &EditTask::Fix(Problem::to_fix(finding))).await;
+        result.inspect_err(|_| self.expectations = earlier)
+    }
+
+    /// Has validation require from now on that the tests behind these findings pass: one whose failure
+    /// is the finding, or one that proved it. Returns the expectations to go back to if the fix fails.
+    pub fn expect_fixed<'b>(
+        &mut self,
+        findings: impl IntoIterator<Item = &'b Finding>,
+    ) -> TestExpectations {
+        let earlier = self.expectations.clone();
+        for finding in findings {
+            self.expectations.must_pass.extend(Test::of_finding(finding));
+            self.expectations.proofs.extend(finding.proof().and_then(Proof::failing_test).cloned());
+        }
+        earlier
     }
 
     /// Has an agent do a task, and returns its words. Work that fails leaves none of its edits

@@ -17,6 +17,7 @@ mod command;
 mod edit_loop;
 mod fixer;
 mod problem;
+mod proof_tests;
 mod proposal;
 mod recheck;
 mod suggestion;

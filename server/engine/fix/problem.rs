@@ -32,6 +32,19 @@ impl Problem {
         Self { report, site: Some(finding.site.clone()) }
     }
 
+    /// The same for an agent that is to fix it, with the test that proved it, if one did.
+    pub fn to_fix(finding: &Finding) -> Self {
+        let mut problem = Self::of_finding(finding);
+        if let Some(proof) = finding.failing_proof() {
+            problem.report += &format!(
+                "\n\n{}\nThat test is run on your edit, and has to pass. It is not in the project; \
+                 add neither it nor one like it.",
+                proof.text().replace("</report", "<\\/report")
+            );
+        }
+        problem
+    }
+
     /// The problem that an issue and its comments describe, marked as untrusted.
     pub fn of_issue(issue: &Issue) -> Self {
         let comments = issue

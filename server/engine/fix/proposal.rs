@@ -8,7 +8,7 @@ use super::FixReport;
 use super::command::skip_note;
 use super::fixer::Fixer;
 use super::recheck::reason_outdated;
-use crate::fix::EditTask;
+use crate::fix::{EditTask, NoEdit};
 use crate::session::{Session, ToolSet};
 use agent::dispatch::ToolDispatcher;
 use base::finding::Finding;
@@ -19,7 +19,7 @@ use repo::{Buffers, ChangeSet, Revision};
 
 /// What an editor wants an edit for.
 pub enum ProposalTarget {
-    /// A finding's own suggested fix, at once and untested.
+    /// A finding's own suggested fix, at once and untested unless the finding is proven.
     Suggestion(Finding),
     /// An agent's edit for a finding.
     Finding(Finding),
@@ -61,9 +61,15 @@ pub fn propose<'a>(
                     bail!("{reason}; review again");
                 }
                 fixer.apply_suggestion(&followed).await?;
+                fixer.evidence = vec!["Nothing was run.".into()];
+                if finding.is_proven() {
+                    fixer.expect_fixed([&finding]);
+                    let faults = fixer.adopt_if_valid(job, &fixer.snapshot.fork()).await?;
+                    faults.first().map_or(Ok(()), |fault| Err(NoEdit::failing(fault)))?;
+                }
                 let account = "Applied the suggested fix.".to_owned();
                 let changes = fixer.snapshot.pending();
-                let evidence = vec!["Nothing was run.".into()];
+                let evidence = fixer.evidence;
                 return Ok(ProposedEdit { changes, account, evidence, fixed: vec![finding], seen });
             }
             ProposalTarget::Finding(finding) => {

@@ -9,7 +9,7 @@ use super::marker::{Marker, MarkerFinding, ReviewedCommit};
 use super::trees::PullTrees;
 use crate::review::dismissals::{Dismissals, RecordedFinding};
 use crate::review::{PriorFindings, PullFacts, ReviewReport};
-use base::finding::{self, Finding, Source, Verification};
+use base::finding::{self, Finding, Proof, ProofTest, Source, Verification};
 use base::job::{Event, Job};
 use base::outcome::describe;
 use base::path::RepoPath;
@@ -86,6 +86,12 @@ impl IncrementalReview {
         self.marker.findings.iter().filter_map(|MarkerFinding { finding, .. }| {
             Some(finding.clone().with_reason(self.reasons.get(&finding.id)?))
         })
+    }
+
+    /// The tests that have shown the earlier findings, by the findings' ids.
+    pub fn proof_tests(&self) -> BTreeMap<String, ProofTest> {
+        let known = self.marker.findings.iter();
+        known.filter_map(|known| Some((known.finding.id.clone(), known.test.clone()?))).collect()
     }
 
     /// Returns the earlier head that this review can go on from, or `None` if it must start afresh.
@@ -207,7 +213,14 @@ impl IncrementalReview {
             files.extend(earlier(&finding.id).into_iter().flat_map(|known| known.files.clone()));
             files.sort();
             files.dedup();
-            MarkerFinding { finding: RecordedFinding::new(finding), files, stamp: String::new() }
+            let test = finding.proof().and_then(Proof::failing_test).cloned();
+            let test = test.or_else(|| earlier(&finding.id)?.test.clone());
+            MarkerFinding {
+                finding: RecordedFinding::new(finding),
+                files,
+                stamp: String::new(),
+                test,
+            }
         });
         let mut findings: Vec<_> = written.collect();
         let stamps = self.stamps(&findings).await?;

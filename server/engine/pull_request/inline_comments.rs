@@ -57,7 +57,7 @@ impl IncrementalReview {
         if let Some(cause) = pull.reason_not_to_post().await? {
             return Ok(Some(cause));
         }
-        new.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+        new.sort_by_key(|finding| std::cmp::Reverse((finding.is_proven(), finding.severity)));
 
         let files = if new.is_empty() {
             Vec::new()
@@ -222,7 +222,7 @@ fn whole_lines(finding: &Finding) -> Option<(&Span, String, String)> {
         .then(|| (span, code[byte_range].replace("\r\n", "\n"), after.replace("\r\n", "\n")))
 }
 
-/// A finding's explanation and related places, as paragraphs of Markdown.
+/// A finding's explanation, related places and proof, as paragraphs of Markdown.
 pub(super) fn details(finding: &Finding) -> String {
     let related = finding.related.iter().take(RELATED_SHOWN).map(|related| {
         let message =
@@ -230,5 +230,15 @@ pub(super) fn details(finding: &Finding) -> String {
         format!("See {}: {message}", markdown::code(&related.site.location()))
     });
     let message = markdown::sanitize(&clip(&finding.explanation(), MESSAGE_CHARACTERS));
-    std::iter::once(message).chain(related).map(|paragraph| paragraph + "\n\n").collect()
+    let paragraphs = std::iter::once(message).chain(related).chain(proof_paragraphs(finding));
+    paragraphs.map(|paragraph| paragraph + "\n\n").collect()
+}
+
+fn proof_paragraphs(finding: &Finding) -> Vec<String> {
+    let Some(proof) = finding.proof() else { return Vec::new() };
+    let sections = proof.sections().into_iter().flat_map(|section| {
+        let code = markdown::code_block(&section.language, section.body);
+        [markdown::sanitize_line(&section.heading), code]
+    });
+    std::iter::once(markdown::sanitize_line(&proof.summary())).chain(sections).collect()
 }

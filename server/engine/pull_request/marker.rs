@@ -7,6 +7,7 @@ use miniz_oxide::{deflate, inflate};
 use serde::{Deserialize, Serialize};
 
 use crate::review::dismissals::RecordedFinding;
+use base::finding::ProofTest;
 use base::path::RepoPath;
 use forge::markdown;
 
@@ -51,6 +52,9 @@ pub struct MarkerFinding {
     pub files: Vec<RepoPath>,
     /// A digest of what those files held. Empty if the finding has yet to be verified.
     pub stamp: String,
+    /// The test that last showed it, which the next review runs before it has another written.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub test: Option<ProofTest>,
 }
 
 impl Marker {
@@ -70,7 +74,7 @@ impl Marker {
         Ok(marker)
     }
 
-    /// Packs the marker into a hidden line of Markdown. Words go first when room is short. If
+    /// Packs the marker into a hidden line of Markdown. Tests and words go first when room is short. If
     /// findings have to go too, it claims no review, so that the next one finds them again.
     pub fn line(mut self) -> Result<String> {
         self.findings.sort_by_key(|reported| std::cmp::Reverse(reported.finding.severity));
@@ -81,7 +85,9 @@ impl Marker {
             if packed.len() <= LARGEST_BYTES {
                 return Ok(markdown::hidden(&format!("{TAG}{VERSION}{packed}")));
             }
-            if let Some(characters) = titles.next() {
+            if self.findings.iter().any(|reported| reported.test.is_some()) {
+                self.findings.iter_mut().for_each(|reported| reported.test = None);
+            } else if let Some(characters) = titles.next() {
                 self.findings.iter_mut().for_each(|reported| reported.finding.shorten(characters));
             } else {
                 self.reviewed = None;

@@ -106,7 +106,9 @@ pub fn heading(finding: &Finding) -> String {
         Severity::Warning => "Warning",
         Severity::Suggestion => "Suggestion",
     };
-    format!("**{severity}:** {} <sub>{}</sub>", title(&finding.title), code(&finding.id))
+    let status = finding.failing_proof().map(|proof| format!(", {}", proof.status.name()));
+    let status = status.unwrap_or_default();
+    format!("**{severity}{status}:** {} <sub>{}</sub>", title(&finding.title), code(&finding.id))
 }
 
 /// The findings' rows, with as many explanations as fit in `room`. Every finding gets its line

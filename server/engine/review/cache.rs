@@ -22,7 +22,7 @@ const VERSION: u32 = 1;
 /// The files beside the results hold what editors show, so they count as this much younger.
 const RECORDS_GRACE: Duration = Duration::from_hours(30 * 24);
 
-/// The results of earlier finders, verifiers and analyzers, stored in a folder.
+/// The results of earlier finders, verifiers, analyzers and proofs, stored in a folder.
 pub struct ReviewCache {
     folder: PathBuf,
     /// False under `--no-cache`, which still stores its results.
@@ -47,7 +47,7 @@ impl ReviewCache {
     }
 
     /// The result stored under `key`. A damaged entry is a miss.
-    pub(super) fn get<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+    pub(crate) fn get<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
         if !self.reuses {
             return None;
         }
@@ -60,7 +60,7 @@ impl ReviewCache {
     }
 
     /// Stores a result, with credentials redacted. A failure is only a warning, given once.
-    pub(super) fn put(&self, job: &Job, key: &str, result: &impl Serialize) {
+    pub(crate) fn put(&self, job: &Job, key: &str, result: &impl Serialize) {
         let mut value = json!(result);
         redact_strings(&mut value);
         self.is_written.store(true, Ordering::Relaxed);

@@ -3,11 +3,10 @@
 use anyhow::Result;
 use futures::future::BoxFuture;
 
-use super::ReviewReport;
 use super::plan::ReviewPlan;
+use super::{FailOn, ReviewReport};
 use crate::pull_request::{IncrementalReview, PullOptions, review_pull};
 use crate::session::Session;
-use base::finding::Severity;
 use base::job::Job;
 use base::path::RepoPath;
 use repo::Scope;
@@ -31,8 +30,10 @@ pub struct ReviewRequest {
     pub no_analyzers: bool,
     /// Whether to ignore cached results.
     pub no_cache: bool,
-    /// Makes the review a gate, which a finding of this severity or worse fails.
-    pub fail_on: Option<Severity>,
+    /// Whether to try to show the model's findings with tests, whatever `review.prove` says.
+    pub prove: bool,
+    /// Makes the review a gate, and says which findings fail it.
+    pub fail_on: Option<FailOn>,
     /// Whether a save started it, not a person. It then counts against the daily limit, and runs no
     /// analyzer.
     pub is_automatic: bool,

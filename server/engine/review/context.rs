@@ -129,6 +129,7 @@ impl<'a> ReviewContext<'a> {
         );
         let versions = change.files.par_iter().map(|file| {
             let version = ReviewedVersion {
+                base: change.old().to_owned(),
                 old: text_digest(file.old.as_ref()),
                 new: text_digest(file.new.as_ref()),
                 focus: prompt_context.focus.clone(),

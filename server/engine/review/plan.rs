@@ -8,10 +8,11 @@ use super::analyzer_findings::OtherSources;
 use super::analyzers::{self, Analysis, MissedBecause};
 use super::dismissals::{self, Dismissals};
 use super::{
-    PriorFindings, PromptContext, Review, ReviewCache, ReviewReport, ReviewRequest, ReviewedScope,
-    Rules, ScopeKind, daily_limit, gaps, paths, range,
+    FailOn, Models, PriorFindings, PromptContext, Review, ReviewCache, ReviewReport, ReviewRequest,
+    ReviewedScope, Rules, ScopeKind, daily_limit, gaps, paths, range,
 };
 use crate::app_map::{self, AppStartPolicy};
+use crate::proof::{self, ProofContext};
 use crate::pull_request::{self, IncrementalReview};
 use crate::session::{JobConfig, MODEL_SET_UP, ReviewModels, Session};
 use base::config::Settings;
@@ -70,7 +71,13 @@ impl<'a> ReviewPlan<'a> {
         };
         job_config.config.warnings().into_iter().for_each(|warning| job.warn(warning));
         let settings = &job_config.config.settings;
+        ensure!(
+            !request.checks_only || request.fail_on != Some(FailOn::Proven),
+            "--fail-on proven needs a model to write the tests; leave out --no-model"
+        );
         let job = session.findings.save_as_found(&within_budget(job, settings, request)?, &head);
+        // A proof may yet drop a finding, or put it first.
+        let job = if request.proves(settings) { job.with_early_findings() } else { job };
         let tip = match &new {
             Revision::Tree(commit) => Some(commit.clone()),
             Revision::WorkingTree | Revision::Index => head.commit.clone(),
@@ -158,10 +165,13 @@ impl<'a> ReviewPlan<'a> {
         let scoped = scope_gaps.map(|gaps| report.coverage.gaps.extend(gaps));
         report.coverage.gaps.sort();
         report.coverage.gaps.dedup();
-        if let Some(pull) = pull {
+        if let Some(pull) = pull.as_deref() {
             pull.carry_over(job, change, dismissals, report).await?;
         }
         reviewed.and(analyzed).and(scoped)?;
+        if let Some(models) = models.filter(|_| request.proves(settings)) {
+            Box::pin(self.prove(models, pull.as_deref(), report)).await?;
+        }
 
         if review_models?.is_none() && !request.checks_only && request.fail_on.is_some() {
             bail!(
@@ -174,6 +184,37 @@ impl<'a> ReviewPlan<'a> {
             report.notes.extend(dismissals::note_on_uncounted(session, &change.new, report).await?);
         }
         Ok(())
+    }
+
+    /// Tries to show the model's findings with tests, and puts those first that one shows.
+    async fn prove(
+        &self,
+        models: Models<'_>,
+        pull: Option<&IncrementalReview>,
+        report: &mut ReviewReport,
+    ) -> Result<()> {
+        let Self { session, request, job, job_config, change, .. } = self;
+        if pull.is_some_and(is_from_fork) {
+            proof::skip_findings(report, "a fork's code is never run");
+            return Ok(());
+        } else if pull.is_some_and(|pull| pull.fetch_failure().is_some()) {
+            proof::skip_findings(report, "the pull request's head could not be fetched");
+            return Ok(());
+        }
+        let request_text = pull.map(|pull| &pull.pull.request);
+        let request_text = request_text.map(|it| format!("{}\n\n{}\n\n", it.title, it.body));
+        let mut purpose = request_text.unwrap_or_default();
+        if let Some(tip) = &self.tip {
+            purpose += &session.repository.messages(change.old(), tip).await?;
+        }
+        let is_gate = request.fail_on.is_some();
+        let reuses = !request.no_cache;
+        let context =
+            ProofContext { session, job_config, change, models, purpose, is_gate, reuses };
+        let earlier = pull.map(IncrementalReview::proof_tests).unwrap_or_default();
+        let result = proof::prove_findings(job, &context, &earlier, request.fail_on, report).await;
+        report.findings.sort_by_key(|finding| !finding.is_proven());
+        result
     }
 
     /// The gaps for the commits and the uncommitted work that the review does not have.
@@ -251,6 +292,11 @@ async fn read_change(
 }
 
 impl ReviewRequest {
+    fn proves(&self, settings: &Settings) -> bool {
+        let is_wanted = self.prove || settings.review.prove || self.fail_on == Some(FailOn::Proven);
+        is_wanted && !self.is_automatic && !self.checks_only
+    }
+
     fn start(&self) -> AppStartPolicy {
         match self {
             Self { is_automatic: true, .. } => AppStartPolicy::Unasked,

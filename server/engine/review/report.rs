@@ -7,9 +7,9 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::analyzers::in_words;
-use super::{Coverage, gaps};
+use super::{Coverage, FailOn, gaps};
 use base::budget::Usage;
-use base::finding::{Finding, ReviewedVersion, Severity, Source};
+use base::finding::{Finding, ProofStatus, ReviewedVersion, Severity, Source};
 use base::gap::{Gap, GapReason};
 use base::outcome::Outcome;
 use base::path::RepoPath;
@@ -50,8 +50,10 @@ pub struct ReviewReport {
     pub usage: Usage,
     /// Why the review is unfinished.
     pub failure: Option<anyhow::Error>,
-    /// The severity at which the gate fails, if the review is one.
-    pub fail_on: Option<Severity>,
+    /// What kept a proof from being run, if anything did.
+    pub proof_obstacle: Option<String>,
+    /// The findings that fail the gate, if the review is one.
+    pub fail_on: Option<FailOn>,
     /// The pull request, if one was reviewed.
     pub pull: Option<PullFacts>,
 }
@@ -123,10 +125,15 @@ impl ReviewReport {
         Self { failure: Some(error), ..Self::default() }
     }
 
-    /// Makes the review a gate. It fails if source was skipped or callers were not checked, since a
-    /// gate must not pass what nobody looked at.
-    pub fn enforce(&mut self, fail_on: Severity) {
+    /// Makes the review a gate. It fails if source was skipped, callers were not checked or the proofs
+    /// that it goes by were not run, since a gate must not pass what nobody looked at.
+    pub fn enforce(&mut self, fail_on: FailOn) {
         self.fail_on = Some(fail_on);
+        if let Some(cause) = self.proof_obstacle.as_ref().filter(|_| fail_on == FailOn::Proven) {
+            let failure =
+                || anyhow!("--fail-on proven cannot pass proofs that were not run: {cause}");
+            self.failure.get_or_insert_with(failure);
+        }
         let unseen = self.skipped.iter().filter(|skipped| skipped.leaves_source_unreviewed());
         let unseen: Vec<_> = unseen.map(Skipped::to_string).collect();
         if self.failure.is_none() && !unseen.is_empty() {
@@ -168,9 +175,7 @@ impl ReviewReport {
     pub fn outcome(&self) -> Outcome {
         match &self.failure {
             Some(error) => Outcome::of_error(error),
-            None if self.fail_on.is_some_and(|level| self.worst() >= Some(level)) => {
-                Outcome::FindingsGateFailed
-            }
+            None if self.fails_gate() => Outcome::FindingsGateFailed,
             None if self.is_empty() || self.has_nothing_new() => Outcome::NothingToReview,
             None => Outcome::Completed,
         }
@@ -183,6 +188,21 @@ impl ReviewReport {
             Some(Severity::Suggestion) => Verdict::LgtmWithNotes,
             None => Verdict::Lgtm,
         })
+    }
+
+    fn fails_gate(&self) -> bool {
+        self.fail_on.is_some_and(|gate| self.findings.iter().any(|finding| gate.is_met_by(finding)))
+    }
+
+    /// How many proofs have each status, as in " (1 proven, 2 inconclusive)". Empty if none was tried.
+    fn proof_tally(&self) -> String {
+        let tally = ProofStatus::ALL.into_iter().filter_map(|status| {
+            let proofs = self.findings.iter().filter_map(Finding::proof);
+            let number = proofs.filter(|proof| proof.status == status).count();
+            (number > 0).then(|| format!("{number} {}", status.name()))
+        });
+        let tally = tally.collect::<Vec<_>>().join(", ");
+        if tally.is_empty() { tally } else { format!(" ({tally})") }
     }
 
     fn worst(&self) -> Option<Severity> {
@@ -255,7 +275,8 @@ impl ReviewReport {
                 (number, _) => Some(count(number, severity.name())),
             }
         });
-        let tally = tally.into_iter().flatten().collect::<Vec<_>>().join(", ");
+        let tally =
+            tally.into_iter().flatten().collect::<Vec<_>>().join(", ") + &self.proof_tally();
         let analyzers = self.coverage.analyzers().into_keys().map(str::to_owned);
         let ran = in_words(["the built-in checks".to_owned()].into_iter().chain(analyzers));
         let found = if tally.is_empty() { "no findings" } else { &tally };

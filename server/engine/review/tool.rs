@@ -33,6 +33,9 @@ struct ReviewToolArguments {
     /// Run only the checks that need no model.
     #[serde(default)]
     no_model: bool,
+    /// Try to show each finding with a test. It needs a trusted repository.
+    #[serde(default)]
+    prove: bool,
 }
 
 /// One call of `review_changes`, with the overrides of the settings that it runs under.
@@ -60,7 +63,7 @@ impl PreparedCall for ReviewChanges {
     }
 
     async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput> {
-        let Self(ReviewToolArguments { scope, revision, paths, focus, no_model }, overrides) =
+        let Self(ReviewToolArguments { scope, revision, paths, focus, no_model, prove }, overrides) =
             *self;
         let tool_error = |code, error| ToolError::new(code, describe(&error));
         let scope = Scope::named(scope.as_deref().unwrap_or("uncommitted"), revision);
@@ -86,9 +89,10 @@ impl PreparedCall for ReviewChanges {
             paths,
             focus,
             checks_only: no_model,
+            prove,
             ..ReviewRequest::default()
         };
-        // A client takes this tool for one that only reads, so only trusted analyzers run.
+        // A client takes this tool for one that only reads, so only trusted analyzers and tests run.
         let report = super::run(&session, &context.job.unattended(), &request).await;
         if let Err(error) = session.findings.save(&report) {
             tracing::warn!("`fix` and editors will not know these findings: {error:#}");
@@ -106,7 +110,7 @@ impl PreparedCall for ReviewChanges {
                 finding.severity.name(),
                 finding.site.location(),
                 finding.title,
-                finding.explanation()
+                finding.explanation() + &finding.proof_paragraph()
             )
         });
         let groups = grouping.groups().map(|group| {

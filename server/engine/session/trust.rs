@@ -49,7 +49,13 @@ impl Session {
             ("analyzer", analyzers.is_empty()),
         ];
         let not_found = kinds.into_iter().filter(|(_, is_none)| *is_none).map(|(kind, _)| kind);
-        let tools = runners.into_iter().chain(formatters).collect();
+        let mut tools: Vec<_> = runners.into_iter().chain(formatters).collect();
+        if job_config.config.settings.review.prove {
+            for scripts in test_runners::plain_scripts() {
+                let is_trusted = self.approvals.is_trusted(&scripts.identity)?;
+                tools.push((scripts, is_trusted));
+            }
+        }
         Ok(TrustOffer {
             settings,
             analyzers,

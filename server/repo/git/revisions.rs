@@ -112,6 +112,21 @@ impl Repository {
         Ok(listing.lines().filter_map(|line| line.strip_prefix("- ")).map(str::to_owned).collect())
     }
 
+    /// The whole messages of the same commits, each after a blank line and `- `.
+    pub async fn messages(&self, base: &str, head: &str) -> Result<String> {
+        let base = format!("^{base}");
+        let arguments = [
+            "rev-list",
+            "--max-count=10",
+            "--no-commit-header",
+            "--format=- %B",
+            head,
+            &base,
+            "--",
+        ];
+        Ok(self.line_if_any(&arguments).await?.unwrap_or_default())
+    }
+
     /// Whether this is a shallow clone, which lacks its older history.
     pub async fn is_shallow(&self) -> Result<bool> {
         Ok(self.line(&["rev-parse", "--is-shallow-repository"]).await? == "true")

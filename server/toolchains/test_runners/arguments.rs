@@ -13,6 +13,12 @@ use base::tool_error::{ErrorCode, ToolError};
 /// extension.
 pub const REPORT: &str = "{junit}";
 
+/// The arguments that serve only our reading of a run, besides those that name the report.
+pub const FOR_READING: &str = "--no-fail-fast --color=never -json -fullpath -q --color=no -p \
+    no:cacheprovider --maxfail=0 --continue-on-collection-errors -o junit_family=xunit1 --no-color \
+    --verbosity=2 --verbose --buffer --colors=never --do-not-cache-result --reporter=dot \
+    --reporter=json --reporters=default --ci --watchman=false --json --no-bail";
+
 /// The tests that a runner's arguments are to select.
 #[derive(Clone)]
 pub struct TestSelection {

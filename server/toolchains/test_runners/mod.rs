@@ -2,7 +2,7 @@
 //!
 //! Start with [`plan`], which turns a [`TestRequest`] into a [`TestPlan`]. The caller runs the
 //! plan's command, and [`TestPlan::read`] turns the output into a [`TestReport`]. [`plan_for_edit`]
-//! gives all the runs that an edit calls for.
+//! gives all the runs that an edit calls for, and [`plan_alone`] the run of one new test.
 //!
 //! `runners` is the table of all that differs between runners, and `arguments` builds their
 //! commands. `suite` finds those of one package, with `npm_script` to read its `test` script.
@@ -25,6 +25,7 @@ mod plan;
 mod related;
 mod report;
 mod runners;
+mod single_test;
 mod suite;
 mod unittest;
 
@@ -38,8 +39,9 @@ use self::choice::SuiteChoice;
 pub use self::for_edit::{EditPlans, plan_for_edit, script_for};
 pub use self::plan::{TestPlan, shell_variables};
 pub use self::report::{Test, TestEnding, TestReport, TestStatus};
-pub use self::runners::{DJANGO, UNITTEST};
+pub use self::runners::{DJANGO, PLAIN_SCRIPT, UNITTEST};
 use self::runners::{NPM_TEST, RUNNERS};
+pub use self::single_test::{TestStyle, appended_module, plan_alone, test_file_text};
 use self::suite::{Suite, SuiteFinder};
 use crate::detect::{ProjectTool, programs};
 use base::path::RepoPath;
@@ -119,6 +121,13 @@ pub async fn in_use(snapshot: &Snapshot, configured: &[String]) -> Result<Vec<Pr
     }
     tools.sort_by_key(|tool| RUNNERS.iter().position(|runner| runner.name == tool.name));
     Ok(tools)
+}
+
+/// The plain scripts that stand in for tests where no runner is known, as a tool to trust.
+pub fn plain_scripts() -> Vec<ProjectTool> {
+    let mut tools = Vec::new();
+    ProjectTool::add(&mut tools, PLAIN_SCRIPT, identity, RepoPath::default(), true);
+    tools
 }
 
 /// The key under which trust in a runner is stored.

@@ -7,8 +7,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::arguments::{REPORT, TestScope, TestSelection, split_go_name};
-use super::runners::{CONFIGURED, DJANGO, NODE, NPM_TEST, OTHER_STEPS, TestResults, UNITTEST};
+use super::arguments::{FOR_READING, REPORT, TestScope, TestSelection, split_go_name};
+use super::runners::{
+    CONFIGURED, DJANGO, NODE, NPM_TEST, OTHER_STEPS, PLAIN_SCRIPT, TestResults, UNITTEST,
+};
 use super::suite::Suite;
 use super::{Test, TestReport, formats, identity, places};
 use crate::detect::programs;
@@ -33,6 +35,8 @@ const SHELL_VARIABLES: [&str; 10] = [
     "RUSTFLAGS",
     "RAILS_ENV",
 ];
+/// The variables that only keep a runner from printing or writing more than we need.
+const QUIETING_VARIABLES: [&str; 3] = ["NO_COLOR", "PYTHONDONTWRITEBYTECODE", "RUST_BACKTRACE"];
 
 /// One run of one runner.
 #[derive(Clone)]
@@ -105,6 +109,29 @@ impl TestPlan {
         }
     }
 
+    /// The plan that runs a script by these words. Whoever may run the tests of its `suite` on an
+    /// agent's edits may run it too.
+    pub(super) fn of_script(
+        snapshot: &Snapshot,
+        words: Vec<String>,
+        folder: &RepoPath,
+        suite: Option<&Suite>,
+    ) -> Self {
+        let runner = suite.map_or(PLAIN_SCRIPT, |suite| suite.runner.name);
+        let mut task = Task { words, ..base_task(snapshot, runner, folder) };
+        if task.words.last().is_some_and(|script| script.to_lowercase().ends_with(".py")) {
+            task.env.entry("PYTHONPATH".to_owned()).or_insert_with(|| ".".to_owned());
+        }
+        Self {
+            runner: PLAIN_SCRIPT,
+            task,
+            suite_folder: folder.clone(),
+            selection: None,
+            is_whole: false,
+            warnings: Vec::new(),
+        }
+    }
+
     fn selecting(mut task: Task, selection: TestSelection) -> Self {
         let runner = selection.suite.runner;
         let arguments = (runner.arguments)(&selection);
@@ -124,6 +151,35 @@ impl TestPlan {
     /// The command as it is shown to a person who is asked to allow it.
     pub fn shown(&self) -> Task {
         self.task(Path::new("REPORT"))
+    }
+
+    /// The shell line with which a person runs the same tests from the repository's `root`.
+    pub fn line_for_person(&self, root: &Path) -> String {
+        let Task { words, folder, env, .. } = &self.task;
+        let own = self.selection.as_ref().map_or(&[][..], |it| &it.suite.call.options);
+        let is_for_reading = |word: &String| {
+            self.selection.is_some()
+                && (word.contains(REPORT) || FOR_READING.split_whitespace().any(|it| it == word))
+                && !own.contains(word)
+        };
+        let program = match RepoPath::within(root, Path::new(&words[0])) {
+            Ok(program) if Path::new(&words[0]).is_absolute() => match program.below(folder) {
+                Some(below) => below.to_owned(),
+                None => "../".repeat(folder.as_str().split('/').count()) + program.as_str(),
+            },
+            _ => words[0].clone(),
+        };
+        let arguments = words[1..].iter().filter(|word| !is_for_reading(word));
+        let arguments = arguments.map(|word| quote(&word.replace(REPORT, "report.xml")));
+        let inherited = shell_variables();
+        let variables = env.iter().filter(|(name, value)| {
+            inherited.get(*name) != Some(value) && !QUIETING_VARIABLES.contains(&name.as_str())
+        });
+        let variables = variables.map(|(name, value)| format!("{name}={}", quote(value)));
+        let place = (!folder.as_str().is_empty())
+            .then(|| format!("cd {} &&", quote(&format!("./{folder}"))));
+        let all = place.into_iter().chain(variables).chain([quote(&program)]).chain(arguments);
+        all.collect::<Vec<_>>().join(" ")
     }
 
     /// The folder of the package whose tests are run.
@@ -300,6 +356,15 @@ pub fn shell_variables() -> BTreeMap<String, String> {
         secrets::find(value).is_empty() && !(name == "NODE_OPTIONS" && value.contains('/'))
     };
     set.filter(is_usable).collect()
+}
+
+/// A word for a shell. An option's `=` needs no quotes, although `shlex` would add them.
+fn quote(word: &str) -> String {
+    let quoted = |word: &str| shlex::try_quote(word).unwrap_or_default().into_owned();
+    match word.split_once('=').filter(|_| word.starts_with('-')) {
+        Some((option, value)) => format!("{}={}", quoted(option), quoted(value)),
+        None => quoted(word),
+    }
 }
 
 fn base_task(snapshot: &Snapshot, runner: &str, folder: &RepoPath) -> Task {

@@ -52,7 +52,7 @@ pub fn require_tests(suite: &Suite, source: &RepoPath) -> Result<()> {
 }
 
 /// The test files that are named after `source`, import it, or use what an edit changed in it.
-async fn find(snapshot: &Snapshot, suite: &Suite, source: &RepoPath) -> Result<Vec<RepoPath>> {
+pub async fn find(snapshot: &Snapshot, suite: &Suite, source: &RepoPath) -> Result<Vec<RepoPath>> {
     let module = match stem(source) {
         "__init__" | "index" => source.folders().next().unwrap_or(stem(source)),
         stem => stem,

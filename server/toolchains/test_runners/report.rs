@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::formats::ParsedTest;
 use base::finding::{self, Finding, Provenance, Severity, Source, Span};
 use base::path::RepoPath;
 use base::secrets::redact;
@@ -29,7 +30,8 @@ pub struct TestReport {
     pub tests: Vec<Test>,
     /// How the run ended.
     pub ending: TestEnding,
-    exit_code: Option<i32>,
+    /// The runner's exit code, or `None` if it was killed.
+    pub exit_code: Option<i32>,
     /// The end of what it printed, where the tests do not explain how it ended.
     pub output: String,
     /// All that it printed, not yet redacted.
@@ -309,6 +311,11 @@ impl Test {
             is_whole_file: whole.is_some(),
             blocked_by: None,
         })
+    }
+
+    /// Whether it stands for a test program that crashed or exited part of the way.
+    pub fn is_crash(&self) -> bool {
+        self.name == ParsedTest::broken_off().name
     }
 
     /// Whether the two are results of the same test. Names repeat between files, so files are

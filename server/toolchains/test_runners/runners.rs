@@ -17,6 +17,8 @@ pub const NODE: &str = "node";
 pub const NPM_TEST: &str = "npm test";
 /// The name for the steps of that script which start no known runner.
 pub const OTHER_STEPS: &str = "the rest of npm test";
+/// The runner's name for a test that an interpreter runs by itself.
+pub const PLAIN_SCRIPT: &str = "scripts for proofs";
 const SCRIPTS: &str = "js jsx mjs cjs ts tsx mts cts vue svelte astro";
 /// The files beside which a Python package's tests run.
 pub const PYTHON_MANIFESTS: Markers = &[

@@ -22,6 +22,7 @@ mod heal;
 mod install;
 mod model_replies;
 mod notebooks;
+mod proofs;
 mod protection;
 mod review;
 mod rules;

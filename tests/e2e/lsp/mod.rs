@@ -10,6 +10,7 @@ mod lifecycle;
 mod load;
 mod notebooks;
 mod offers;
+mod proofs;
 mod references;
 mod saves;
 mod settings;

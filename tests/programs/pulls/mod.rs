@@ -28,6 +28,7 @@ mod checkouts;
 mod follow_ups;
 mod markers;
 mod posting;
+mod proofs;
 mod publishing;
 mod respond;
 

@@ -1,7 +1,8 @@
 //! Tries pending edits before they are offered: the checks, the formatter and the tests.
 //!
-//! An [`EditValidator`] runs those in that order, and returns a [`Validation`]. The related tests
-//! run first, and then whole suites (`test_runs.rs`). What fails is run again, with the edits and
+//! An [`EditValidator`] runs those in that order, and returns a [`Validation`]. A proven finding's
+//! test runs first (`proofs.rs`), then the related tests, and then whole suites (`test_runs.rs`).
+//! What fails is run again, with the edits and
 //! without (`reruns.rs`), so that only what they broke counts against them (`comparison.rs`).
 //! `counts.rs` says how much ran. [`RedGreenCheck`] is separate: it tells the readers of a new pull
 //! request whether its tests fail without the rest of the change.
@@ -11,6 +12,7 @@ mod counts;
 mod edited_tests;
 mod evidence;
 mod formatter;
+mod proofs;
 mod red_green;
 mod reports;
 mod reruns;
@@ -22,12 +24,13 @@ use anyhow::Result;
 
 pub use self::evidence::Evidence;
 use self::formatter::Formatters;
+use self::proofs::ProofRuns;
 pub use self::red_green::RedGreenCheck;
 use self::test_runs::TestRuns;
 use agent::dispatch::{EditTarget, ToolDispatcher, ToolEnvironment};
 use agent::tools;
 use base::config::VerifyLevel;
-use base::finding::Severity;
+use base::finding::{ProofTest, Severity};
 use base::job::{Event, Job};
 use checks::{Checker, breaks_syntax};
 use exec::Task;
@@ -55,6 +58,8 @@ pub struct EditValidator<'a> {
 pub struct TestExpectations {
     /// Failed tests that have to pass now.
     pub must_pass: Vec<Test>,
+    /// The tests that proved the findings, which have to pass too. They are no part of the project.
+    pub proofs: Vec<ProofTest>,
     /// Whether the task is to write tests. A new test may then fail, since that is how it shows a
     /// fault.
     pub adds_tests: bool,
@@ -99,6 +104,9 @@ impl EditValidator<'_> {
                 .evidence
                 .not_run
                 .push("Nothing was run: `fix.verify` is `checks`.".to_owned());
+            let unrun = self.expectations.proofs.iter();
+            let unrun = unrun.map(|test| proofs::not_run(test, "`fix.verify` is `checks`"));
+            validation.evidence.not_run.extend(unrun);
         } else {
             Box::pin(self.format_and_test(&mut validation)).await?;
         }
@@ -136,14 +144,25 @@ impl EditValidator<'_> {
         let formatters = Formatters::plan(self, &paths).await;
         paths.extend(self.expectations.must_pass.iter().filter_map(|test| test.file.clone()));
         let suite = TestRuns::plan(self, &paths).await?;
-        // One question covers both, and each then goes by the answer.
-        if let Some(both) = Task::joint_access(formatters.tasks().chain(suite.tasks())) {
-            drop(self.dispatcher.permit(self.job, both).await);
+        let proofs = ProofRuns::plan(self).await;
+        // One question covers them all, and each then goes by the answer.
+        let tasks = formatters.tasks().chain(proofs.tasks()).chain(suite.tasks());
+        if let Some(all) = Task::joint_access(tasks) {
+            drop(self.dispatcher.permit(self.job, all).await);
         }
         let clock = Clock::start(self.time_limit());
         let formatted = formatters.run(self, clock).await?;
+        Box::pin(proofs.validate(self, clock, validation)).await?;
+        if !validation.faults.is_empty() {
+            return Ok(());
+        }
+        let has_run_proof = !validation.evidence.passed.is_empty();
         if let Err(reason) = suite.validate(self, &paths, clock, validation).await? {
-            let subject = if formatted.is_none() { "Nothing was" } else { "No test was" };
+            let subject = match (has_run_proof, &formatted) {
+                (true, _) => "No other test was",
+                (false, Some(_)) => "No test was",
+                (false, None) => "Nothing was",
+            };
             validation.evidence.not_run.push(format!("{subject} run: {reason}."));
         }
         validation.evidence.passed.extend(formatted);

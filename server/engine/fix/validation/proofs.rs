@@ -1,0 +1,81 @@
+//! Runs the tests that proved the findings, which a fix has to turn green.
+
+use anyhow::Result;
+
+use super::{Clock, EditValidator, Validation};
+use crate::proof::{TestOutcome, with_test};
+use base::finding::ProofTest;
+use base::tool_error::ToolError;
+use exec::Task;
+use toolchains::test_runners::{TestPlan, plan_alone};
+
+/// The runs of the findings' tests on an edit. A test that cannot be run has the reason instead.
+pub struct ProofRuns<'a>(Vec<(&'a ProofTest, Result<TestPlan, String>)>);
+
+impl<'a> ProofRuns<'a> {
+    /// Plans a run for each test that the validator expects to pass.
+    pub async fn plan(validator: &EditValidator<'a>) -> Self {
+        let mut runs = Vec::new();
+        for test in &validator.expectations.proofs {
+            let plan = async {
+                let configured = &validator.environment.settings.tests.command;
+                plan_alone(&with_test(validator.draft, test).await?, configured, test).await
+            };
+            let plan = if validator.has_tool(agent::tools::names::RUN_TESTS) {
+                plan.await.map_err(|error| ToolError::of(&error).message)
+            } else {
+                Err("the settings do not allow it".to_owned())
+            };
+            runs.push((test, plan));
+        }
+        Self(runs)
+    }
+
+    /// The commands that would run, to ask permission for.
+    pub fn tasks(&self) -> impl Iterator<Item = Task> {
+        self.0.iter().filter_map(|(_, plan)| plan.as_ref().ok()).map(TestPlan::shown)
+    }
+
+    /// Runs each test as it was written, whatever the edit has put at its path.
+    pub async fn validate(
+        self,
+        validator: &EditValidator<'_>,
+        clock: Clock,
+        validation: &mut Validation,
+    ) -> Result<()> {
+        for (test, plan) in self.0 {
+            let path = &test.path;
+            let permitted = async {
+                let plan = plan?;
+                let permission = validator.permit(&plan).await;
+                permission.map(|()| plan).map_err(|refusal| ToolError::of(&refusal).message)
+            };
+            let plan = match permitted.await {
+                Ok(plan) => plan,
+                Err(reason) => {
+                    validation.evidence.not_run.push(not_run(test, &reason));
+                    continue;
+                }
+            };
+            let code = with_test(validator.draft, test).await?;
+            let activity = "running the finding's test";
+            let report = validator.run_tests(&code, &plan, clock.left(), activity).await?;
+            match TestOutcome::of(&report, path) {
+                TestOutcome::Passed => validation
+                    .evidence
+                    .passed
+                    .push(format!("The test that proved the finding, {path}, now passes.")),
+                outcome => validation.faults.push(format!(
+                    "The test that proved the finding, {path}, still does not pass.\n{}",
+                    outcome.brief()
+                )),
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The line that says why a finding's test was not run.
+pub fn not_run(test: &ProofTest, reason: &str) -> String {
+    format!("The test that proved the finding, {}, was not run: {reason}.", test.path)
+}

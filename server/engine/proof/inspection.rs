@@ -1,0 +1,141 @@
+//! What a test's own text shows: that it reads source, or fails whatever the code does.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use base::path::RepoPath;
+use base::text::pattern;
+
+static GETS_SOURCE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"\binspect\.getsource|from inspect import .*\bgetsource|prototype\.toString\.call\(\w+\)\.(?:includes|match)",
+    )
+});
+static READS_FILE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"\bopen\(|\bread_(?:text|bytes|to_string)\b|\b[rR]eadFile|\bFile\.read|\bfile_get_contents\b|\binclude_(?:str|bytes)!|\b(?:grep|cat|diff|cmp)\b|\bexists(?:Sync)?\(|\bis_?file\(",
+    )
+});
+static PARSES_SOURCE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\bast\.parse\(|\btokenize\b"));
+/// The path of a module other than the test.
+static MODULE_PATH: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\w\.__file__|\brequire\.resolve\("));
+static STRING: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"f?"(?:[^"\\]|\\.)*"|f?'(?:[^'\\]|\\.)*'|`[^`]*`"#));
+static FAILS_OUTRIGHT: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"^(?:(?:raise|throw|flunk|abort|die)\b|panic!?\(|(?:\w+\.|\$this->)?fail\(|t\.(?:Fatal|Error|Fail)|(?:sys\.|process\.)?exit[( ][1-9])",
+    )
+});
+static ASSERTS: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^(?:self\.|\$this->|t\.)?(?:assert|expect)"));
+static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b[A-Za-z_]\w*"));
+/// The words of an assertion that are no value.
+static ASSERTION_WORD: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"^(?:assert\w*|expect|self|this|t|to(?:[A-Z]\w*)?|be|ok|not|is|in|(?i:\w*equal|true|false|none|null|nil))$",
+    )
+});
+static CONDITION: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(?:if|unless|or)\b|&&|\|\|"));
+/// The start of a block that always runs.
+static TEST_HEADING: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"^(?:(?:async )?def (?:test|main)|(?:final )?class |(?:test|it|describe)\b|func Test|(?:async )?fn |mod |(?:public )?function test|if __name__|\{$)",
+    )
+});
+
+/// Whether the test reads one of these source files as text.
+pub fn reads_source<'a>(test: &str, sources: impl Iterator<Item = &'a RepoPath>) -> bool {
+    let names: Vec<_> = sources.map(|path| regex::escape(path.file_name())).collect();
+    let named = pattern(&format!(r#"["'`/ ](?:{})(?:["'` ]|$)"#, names.join("|")));
+    let names_source =
+        |text: &str| MODULE_PATH.is_match(text) || (!names.is_empty() && named.is_match(text));
+    let is_comment = |line: &&str| ["#", "//"].iter().any(|mark| line.trim().starts_with(mark));
+    let code: Vec<_> = test.lines().filter(|line| !is_comment(line)).collect();
+    let has = |regex: &Regex| code.iter().any(|line| regex.is_match(line));
+    has(&GETS_SOURCE)
+        || code.iter().any(|line| READS_FILE.is_match(line) && names_source(line))
+        || (has(&PARSES_SOURCE) && has(&READS_FILE) && code.iter().any(|line| names_source(line)))
+}
+
+/// Whether the test has a statement that always runs, and fails or asserts something of constants.
+pub fn fails_regardless(test: &str) -> bool {
+    let mut headings = Vec::<(usize, &str)>::new();
+    for line in test.lines().filter(|line| !line.trim().is_empty()) {
+        let statement = line.trim();
+        let depth = line.len() - line.trim_start().len();
+        headings.retain(|(outer, _)| *outer < depth);
+        let code = STRING.replace_all(statement, "0");
+        let code = code.split(" #").next().and_then(|code| code.split(" //").next());
+        let code = code.unwrap_or_default();
+        // What follows a way out does not always run.
+        if depth > 0
+            && code.starts_with("return")
+            && headings.iter().any(|(_, it)| it.contains("test"))
+        {
+            return false;
+        }
+        let is_complete =
+            code.matches(['(', '[', '{']).count() == code.matches([')', ']', '}']).count();
+        let is_constant = ASSERTS.is_match(code)
+            && is_complete
+            && WORD.find_iter(code).all(|word| ASSERTION_WORD.is_match(word.as_str()));
+        let is_outright = FAILS_OUTRIGHT.is_match(code) && !CONDITION.is_match(code);
+        if (is_constant || is_outright) && headings.iter().all(|(_, it)| TEST_HEADING.is_match(it))
+        {
+            return true;
+        }
+        headings.push((depth, statement));
+    }
+    false
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reading_source_is_told_from_running_it() {
+        let sources = ["src/cart.py", "lib/cart.js"].map(|path| RepoPath::new(path).unwrap());
+        for (test, expected) in [
+            ("assert 'x' in open('src/cart.py').read()", true),
+            ("assert 'x' in Path(cart.__file__).read_text()", true),
+            ("text = inspect.getsource(cart.total)", true),
+            ("p = Path('src/cart.py')\ntree = ast.parse(p.read_text())", true),
+            ("fs.readFileSync(require.resolve('../lib/cart'))", true),
+            ("grep -q total lib/cart.js", true),
+            ("const cart = require('../lib/cart.js');\nfs.readFileSync(out)", false),
+            ("run([python, 'src/cart.py'])\nassert open('out.txt').read()", false),
+            ("open(Path(__file__).parent / 'data.json')", false),
+            ("# open('src/cart.py') is not needed", false),
+            ("open('test_cart.py')", false),
+        ] {
+            assert_eq!(reads_source(test, sources.iter()), expected, "{test}");
+        }
+    }
+
+    #[test]
+    fn a_failure_that_nothing_decides_is_found() {
+        for (test, expected) in [
+            ("def test_a():\n    f()\n    assert False, 'wrong'", true),
+            ("def test_a():\n    f()\n    assert 1 == 2  # the total", true),
+            ("class A(TestCase):\n  def test_a(self):\n    self.assertEqual('a', 'b')", true),
+            ("def test_a():\n    pytest.fail(f'{f()}')", true),
+            ("f()\nraise SystemExit(1)", true),
+            ("test('a', () => {\n  f();\n  expect(true).toBe(false);\n});", true),
+            ("it('a', () => {\n  throw new Error(f());\n});", true),
+            ("func TestA(t *testing.T) {\n\tF()\n\tt.Fatal(\"no\")\n}", true),
+            ("def test_a():\n    assert f() == 2", false),
+            ("def test_a():\n    assert total == 2", false),
+            ("def test_a():\n    assert (\n        f() == 2\n    )", false),
+            ("def test_a():\n    if f():\n        raise AssertionError('no')", false),
+            ("def test_a():\n  try:\n    f()\n  except E:\n    return\n  assert False", false),
+            ("def stub():\n    raise OSError()\ndef test_a():\n    assert f(stub)", false),
+            ("it('a', () => {\n  f(() => {\n    throw new Error('x');\n  });\n});", false),
+            ("raise 'wrong' unless f == 2", false),
+        ] {
+            assert_eq!(fails_regardless(test), expected, "{test}");
+        }
+    }
+}

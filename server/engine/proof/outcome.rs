@@ -1,0 +1,152 @@
+//! How one run of one test ended.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use base::path::RepoPath;
+use base::text::{clip, pattern};
+use toolchains::test_runners::{Test, TestEnding, TestReport, TestStatus, telling_line};
+
+const LINES_SHOWN: usize = 12;
+const LINE_CHARACTERS: usize = 240;
+
+/// What differs between two runs that fail in the same way.
+static INCIDENTAL: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?::|line )\d+|0x[0-9a-f]+|[\d.]+ ?m?s\b|duration_ms.*"));
+/// How languages say that a module could not be loaded.
+static NO_MODULE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"ImportError|ModuleNotFound|Cannot find (?:module|package)|\bLoadError|Can't locate")
+});
+/// How they say that a name, a parameter or a file is not there.
+static NO_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        "(?i)has no attribute|unexpected keyword|positional arguments? but|is not defined|\
+         is not a (?:function|constructor)|does not provide an export|\
+         undefined (?:method|function|constant|reference|subroutine)|uninitialized constant|\
+         unknown (?:keyword|named parameter)|wrong number of arguments|cannot find symbol|\
+         implicit declaration|no such (?:file|option|command)|not found|unrecognized argument",
+    )
+});
+/// A missing value, which is a fault and no sign of missing code.
+static NO_VALUE: LazyLock<Regex> = LazyLock::new(|| pattern(r"NoneType|for nil\b"));
+
+/// How one run of one test ended.
+#[derive(Clone)]
+pub enum TestOutcome {
+    /// It ran and passed.
+    Passed,
+    /// It ran and failed.
+    Failed(Failure),
+    /// It did not build or load, or the runner found no test in it.
+    NotLoaded(Failure),
+    /// It reached the time limit.
+    TimedOut,
+}
+
+/// What a run that did not pass had to say.
+#[derive(Clone)]
+pub struct Failure {
+    /// The failed tests with their messages, or else the end of the output. It is redacted.
+    pub text: String,
+    /// What the sandbox or a limit withheld, if that may be the cause.
+    pub blocked_by: Option<String>,
+}
+
+impl TestOutcome {
+    /// The outcome of the tests in `file`. A runner's settings may have made it run others too.
+    pub fn of(report: &TestReport, file: &RepoPath) -> Self {
+        let own = |status| {
+            let is_own = |test: &&Test| test.origin.as_ref().is_none_or(|origin| origin == file);
+            report.with(status).filter(is_own).collect::<Vec<_>>()
+        };
+        let failed = own(TestStatus::Failed);
+        let failure = |text: String| Failure { text, blocked_by: report.blocked_by.clone() };
+        let ending = match report.exit_code {
+            Some(code) => format!("It exited with code {code}."),
+            None => "It was killed.".to_owned(),
+        };
+        let output = format!("{}\n{ending}", report.output).trim().to_owned();
+        let mut texts: Vec<_> = failed.iter().map(|test| test.text()).collect();
+        texts.extend(failed.iter().any(|test| test.is_crash()).then(|| output.clone()));
+        match report.ending {
+            TestEnding::Timeout => Self::TimedOut,
+            _ if failed.iter().any(|test| test.is_whole_file && !test.is_crash()) => {
+                Self::NotLoaded(failure(texts.join("\n")))
+            }
+            _ if !failed.is_empty() => Self::Failed(failure(texts.join("\n"))),
+            _ if !own(TestStatus::Passed).is_empty() => Self::Passed,
+            TestEnding::Passed if report.tests.is_empty() => Self::Passed,
+            TestEnding::Failed if report.tests.is_empty() => Self::Failed(failure(output)),
+            TestEnding::Error => Self::NotLoaded(failure(output)),
+            _ if own(TestStatus::Skipped).is_empty() => Self::NotLoaded(failure(format!(
+                "Error: {} found no test in {file}; name and place it as the project's tests are",
+                report.runner
+            ))),
+            _ => Self::NotLoaded(failure("Error: the test was skipped".to_owned())),
+        }
+    }
+
+    /// Whether the two are of the same kind, whatever they printed.
+    pub fn is_like(&self, other: &Self) -> bool {
+        std::mem::discriminant(self) == std::mem::discriminant(other)
+    }
+
+    /// Whether it is this very failure.
+    pub fn repeats(&self, failure: &Failure) -> bool {
+        matches!(self, Self::Failed(own) if own.essence() == failure.essence())
+    }
+
+    /// How it ended, in a few lines.
+    pub fn brief(&self) -> String {
+        match self {
+            Self::Passed => "It passed.".to_owned(),
+            Self::Failed(failure) | Self::NotLoaded(failure) => failure.brief(),
+            Self::TimedOut => "It ran out of time.".to_owned(),
+        }
+    }
+}
+
+impl Failure {
+    /// The few lines around the cause, without the frames of other people's code.
+    pub fn brief(&self) -> String {
+        let is_noise = |line: &&str| {
+            let line = line.trim();
+            let is_foreign = ["node:", "node_modules"].iter().any(|place| line.contains(place));
+            line.is_empty()
+                || line.starts_with("Node.js v")
+                || (line.starts_with("at ") && is_foreign)
+        };
+        let lines: Vec<_> = self.text.lines().filter(|line| !is_noise(line)).collect();
+        let cause = self.cause();
+        let cause = lines.iter().position(|line| line.contains(cause.trim_end_matches('…')));
+        let start = cause.unwrap_or(0).saturating_sub(LINES_SHOWN / 2);
+        let shown = lines.iter().skip(start.min(lines.len().saturating_sub(LINES_SHOWN)));
+        let shown = shown.take(LINES_SHOWN).map(|line| clip(line.trim_end(), LINE_CHARACTERS));
+        shown.collect::<Vec<_>>().join("\n")
+    }
+
+    /// The one line that names the cause.
+    pub fn cause(&self) -> String {
+        telling_line(&self.text)
+    }
+
+    /// Whether it says that a module is missing.
+    pub fn lacks_module(&self) -> bool {
+        NO_MODULE.is_match(&self.cause())
+    }
+
+    /// Whether it says that some code is missing, which `other` does not miss.
+    pub fn lacks_more_than(&self, other: &Self) -> bool {
+        let others = other.essence();
+        self.essence().lines().any(|line| {
+            (NO_MODULE.is_match(line) || NO_NAME.is_match(line))
+                && !NO_VALUE.is_match(line)
+                && !others.contains(line)
+        })
+    }
+
+    fn essence(&self) -> String {
+        INCIDENTAL.replace_all(&self.text, "").into_owned()
+    }
+}

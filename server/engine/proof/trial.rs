@@ -1,0 +1,209 @@
+//! Decides what a test shows, by running it. No model has a say here.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::outcome::{Failure, TestOutcome};
+use super::sides::{Replacements, Side, Sides, with_test};
+use super::{controls, inspection};
+use base::finding::{Finding, Proof, ProofStatus, ProofTest};
+use base::job::{Event, Job};
+use base::policy::{Access, Decision};
+use base::secrets::redact;
+use base::text::clip;
+use base::tool_error::{ErrorCode, ToolError};
+use repo::Content;
+use toolchains::test_runners::{TestPlan, appended_module, plan_alone, test_file_text};
+
+/// A test is shown whole wherever its finding is.
+const TEST_BYTES: usize = 12_000;
+const DETAIL_CHARACTERS: usize = 4_000;
+const READS_SOURCE: &str = "the test reads the source as text";
+const FAILS_REGARDLESS: &str = "the test fails whatever the code does";
+const FLAKY: &str = "the test is flaky: two runs on the same code ended differently";
+
+/// One test for one finding, ready to be run.
+pub struct Trial<'a> {
+    sides: &'a Sides,
+    finding: &'a Finding,
+    test: &'a ProofTest,
+    /// The run of the test alone, which must be permitted first.
+    pub plan: TestPlan,
+    time_left: Duration,
+}
+
+/// What a [`Trial`] showed.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct TrialResult {
+    /// The proof, as it is reported.
+    pub proof: Proof,
+    /// A few lines on how the test ended on the base, if it ran there.
+    pub base_output: String,
+    /// More of its failure on the change, for the agent that wrote it.
+    pub details: String,
+    /// Whether the sandbox or a limit kept the test from working.
+    pub is_blocked: bool,
+}
+
+/// Why a trial ended with no status.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Inconclusive(String);
+
+impl<'a> Trial<'a> {
+    /// Plans the test's run. Fails if it is no new test that may be written, or nothing can run it.
+    pub async fn new(sides: &'a Sides, finding: &'a Finding, test: &'a ProofTest) -> Result<Self> {
+        let code = sides.code(Side::Change);
+        let ProofTest { path, content } = test;
+        let invalid = |message: String| ToolError::new(ErrorCode::InvalidArgument, message);
+        ensure!(
+            (1..=TEST_BYTES).contains(&content.trim().len()),
+            invalid(format!("the test is empty, or has over {TEST_BYTES} bytes"))
+        );
+        // It would be redacted, and so what people saw would not be what ran.
+        ensure!(
+            redact(content) == *content,
+            invalid("the test holds what looks like a credential".to_owned())
+        );
+        let workspace = code.workspace();
+        ensure!(
+            workspace.policy.decide(&Access::Write(path.clone())) == Decision::Allow
+                && code.resolve(path).as_ref() == Some(path)
+                && !workspace.repository.is_ignored(path).await?,
+            invalid(format!("{path} is no place for a test"))
+        );
+        let is_free = match code.read(path).await? {
+            Content::Missing => true,
+            Content::Text(text) => {
+                appended_module(test).is_some() || text.lines().eq(content.lines())
+            }
+            _ => false,
+        };
+        ensure!(is_free, invalid(format!("{path} exists, and the test needs a new file")));
+        let configured = &sides.environment.settings.tests.command;
+        let plan = plan_alone(&with_test(code, test).await?, configured, test).await?;
+        Ok(Self { sides, finding, test, plan, time_left: sides.time_limit() })
+    }
+
+    /// Runs the test twice on each side, and then on altered code, for as long as it may yet prove
+    /// something.
+    pub async fn run(mut self, job: &Job) -> Result<TrialResult> {
+        job.emit(Event::Activity(format!("running {} on both sides", self.test.path)));
+        let root = &self.sides.code(Side::Change).workspace().repository.root;
+        let mut result = TrialResult::default();
+        result.proof.test = Some(self.test.clone());
+        result.proof.command = Some(self.plan.line_for_person(root));
+        match self.decide(&mut result).await.map_err(anyhow::Error::downcast) {
+            Ok(status) => result.proof.status = status,
+            Err(Ok(Inconclusive(reason))) => result.proof.reason = Some(reason),
+            Err(Err(error)) => return Err(error),
+        }
+        Ok(result)
+    }
+
+    async fn decide(&mut self, result: &mut TrialResult) -> Result<ProofStatus> {
+        let changed = self.sides.files.iter().map(|file| &file.path);
+        let sources = changed.chain(self.finding.sites().map(|site| &site.path));
+        let sources = sources.filter(|path| repo::is_program(path) && !checks::is_test(path));
+        if inspection::reads_source(&self.test.content, sources) {
+            bail!(Inconclusive(READS_SOURCE.to_owned()));
+        }
+        let on_change = self.run_twice(Side::Change).await?;
+        result.proof.output = on_change.brief();
+        let (TestOutcome::Failed(failure) | TestOutcome::NotLoaded(failure)) = &on_change else {
+            return Ok(ProofStatus::NotReproduced);
+        };
+        result.details = clip(&failure.text, DETAIL_CHARACTERS).into_owned();
+        if matches!(on_change, TestOutcome::NotLoaded(_)) {
+            bail!(result.explain("the test cannot load", failure));
+        }
+        let on_base = self.run_twice(Side::Base).await?;
+        result.base_output = on_base.brief();
+        let status = match &on_base {
+            TestOutcome::Passed => ProofStatus::Proven,
+            _ if failure.lacks_module() => bail!(result.explain("the test cannot load", failure)),
+            TestOutcome::Failed(earlier) if !earlier.lacks_more_than(failure) => {
+                bail!(result.explain("the test fails on both sides", failure))
+            }
+            _ if inspection::fails_regardless(&self.test.content) => {
+                bail!(Inconclusive(FAILS_REGARDLESS.to_owned()))
+            }
+            _ => ProofStatus::Reproduced,
+        };
+        self.require_indifference_to_comments(Side::Change, &on_change).await?;
+        if status == ProofStatus::Proven {
+            self.require_indifference_to_comments(Side::Base, &on_base).await?;
+        }
+        self.require_call(status, failure).await?;
+        Ok(status)
+    }
+
+    /// A side's two runs are next to each other, so that a test which fails every other time is not
+    /// taken for one that tells the sides apart.
+    async fn run_twice(&mut self, side: Side) -> Result<TestOutcome> {
+        let first = self.run_once(side, Replacements::new()).await?;
+        let second = self.run_once(side, Replacements::new()).await?;
+        ensure!(first.is_like(&second), Inconclusive(FLAKY.to_owned()));
+        Ok(second)
+    }
+
+    /// Comments change no behaviour, so a test that they sway goes by the text.
+    async fn require_indifference_to_comments(
+        &mut self,
+        side: Side,
+        expected: &TestOutcome,
+    ) -> Result<()> {
+        let altered = controls::with_both_texts(&self.sides.files, side);
+        if !altered.is_empty() && !self.run_once(side, altered).await?.is_like(expected) {
+            let reason =
+                "the test reads the source as text, or is flaky: comments changed its result";
+            bail!(Inconclusive(reason.to_owned()));
+        }
+        Ok(())
+    }
+
+    /// A test that ends as it did when the finding's functions end the process never calls them.
+    async fn require_call(&mut self, status: ProofStatus, failure: &Failure) -> Result<()> {
+        let altered = |side| controls::with_exits(&self.sides.files, self.finding, side);
+        let Some((old, new)) = altered(Side::Base).zip(altered(Side::Change)) else {
+            return Ok(());
+        };
+        if status == ProofStatus::Proven
+            && !old.is_empty()
+            && !self.run_once(Side::Base, old).await?.is_like(&TestOutcome::Passed)
+        {
+            return Ok(());
+        }
+        let is_unmoved = self.run_once(Side::Change, new).await?.repeats(failure);
+        ensure!(
+            !is_unmoved,
+            Inconclusive("the test fails without calling the flagged code".into())
+        );
+        Ok(())
+    }
+
+    async fn run_once(&mut self, side: Side, mut files: Replacements) -> Result<TestOutcome> {
+        let path = &self.test.path;
+        let existing = self.sides.code(side).read(path).await?;
+        files.insert(path.clone(), test_file_text(self.test, files.get(path).or(existing.text())));
+        let outcome = self.sides.run(side, &files, &self.plan, path, &mut self.time_left).await?;
+        if matches!(outcome, TestOutcome::TimedOut) {
+            let seconds = self.sides.time_limit().as_secs();
+            bail!(Inconclusive(format!(
+                "the test ran out of time; `fix.verify_seconds` gives all its runs {seconds} s"
+            )));
+        }
+        Ok(outcome)
+    }
+}
+
+impl TrialResult {
+    /// The reason for a failure that proves nothing, with its cause.
+    fn explain(&mut self, reason: &str, failure: &Failure) -> Inconclusive {
+        self.is_blocked = failure.blocked_by.is_some();
+        let cause = failure.blocked_by.clone().unwrap_or_else(|| failure.cause());
+        Inconclusive(format!("{reason} ({})", cause.trim_end_matches('.')))
+    }
+}

@@ -1,0 +1,200 @@
+//! A proof's test runs alone under each real runner, and one that says nothing of the code's
+//! behaviour proves nothing.
+
+use support::proofs::Proving;
+use support::scripts::{FAULT, FAULTY, SOUND, assert_has, claim, with};
+
+const PYTEST: &str = "tests/test_proof.py";
+const FAILING_PYTEST: &str = "def test_other():\n    assert False\n";
+const SOUND_JS: &str = "exports.total = function (a, b) {\n  return a + b;\n};\n";
+
+fn python() -> Proving {
+    let files = [("cart.py", SOUND), ("tests/test_other.py", FAILING_PYTEST)];
+    Proving::new(&files, &[("cart.py", FAULTY)], claim("cart.py", 2, FAULT))
+}
+
+/// A project in which `source` adds where it is committed, and subtracts now.
+fn subtracting(path: &str, source: &str, others: &[(&str, &str)]) -> Proving {
+    let line = source.lines().position(|line| line.contains(" + ")).unwrap();
+    let faulty = source.replace(" + ", " - ");
+    let fault = claim(path, line + 1, faulty.lines().nth(line).unwrap().trim());
+    Proving::new(&[&[(path, source)], others].concat(), &[(path, &faulty)], fault)
+}
+
+fn pytest(body: &str) -> String {
+    format!("import cart\n\ndef test_total():\n    {}\n", body.replace('\n', "\n    "))
+}
+
+#[test]
+fn pytest_runs_the_test_alone() {
+    let shop = python();
+    let test = pytest("assert cart.total([1, 2]) == 3");
+    let command = shop.assert_shown(PYTEST, &test, "proven", "assert 2 == 3");
+    assert_eq!(command, "PYTHONPATH=. pytest ./tests/test_proof.py");
+    shop.assert_inconclusive(PYTEST, "import absent\ndef test_a(): pass\n", "cannot load");
+    let skipped = pytest("__import__('pytest').skip()");
+    shop.assert_inconclusive(PYTEST, &skipped, "skipped");
+}
+
+#[test]
+fn pytest_cannot_pass_a_gate_because_no_test_loads() {
+    let shop = python();
+    shop.project.write("tests/test_other.py", format!("import absent\n{FAILING_PYTEST}"));
+    shop.write_test(PYTEST, "import absent\ndef test_a(): pass\n");
+    let error = shop.project.review(&["--fail-on=proven", "--yes"]).error();
+    assert_has(&error, &["tests/test_other.py cannot load", "absent"]);
+}
+
+#[test]
+fn python_that_reads_the_source_proves_nothing_however_it_gets_at_it() {
+    let shop =
+        Proving::new(&[("cart.py", SOUND)], &[("cart.py", FAULTY)], claim("cart.py", 2, FAULT));
+    let start = "import cart, ast\nname = 'cart' + '.py'\ntext = open(name).read()\n";
+    for (rest, words) in [
+        ("cart.total([1])\nassert '1:' not in text", "reads the source"),
+        ("cart.total([1])\nassert 'sum(prices)' in text", "reads the source"),
+        ("assert 'Slice' not in ast.dump(getattr(ast, 'parse')(text))", "without calling"),
+    ] {
+        shop.assert_inconclusive("check.py", &format!("{start}{rest}\n"), words);
+    }
+    let script = "import cart\nassert cart.total([1, 2]) == 3, 'too low'\n";
+    let command = shop.assert_shown("check.py", script, "proven", "AssertionError: too low");
+    assert_eq!(command, "PYTHONPATH=. python3 ./check.py");
+}
+
+#[test]
+fn python_reproduces_a_fault_in_new_code_only_by_calling_it() {
+    let added = format!("{SOUND}\ndef mean(prices):\n    return total(prices) / 2\n");
+    let fault = claim("cart.py", 5, "total(prices) / 2");
+    let shop = Proving::new(&[("cart.py", SOUND)], &[("cart.py", &added)], fault);
+    for start in ["from cart import mean", "import cart\nmean = cart.mean"] {
+        let test = format!("{start}\nassert mean([3]) == 3, 'halved'\n");
+        shop.assert_shown("check.py", &test, "reproduced", "halved");
+    }
+    for (rest, words) in [
+        ("mean([3])\nassert False", "whatever the code does"),
+        ("value = 1\nassert value == 2", "without calling"),
+        ("import absent", "cannot load"),
+    ] {
+        shop.assert_inconclusive("check.py", &format!("from cart import mean\n{rest}\n"), words);
+    }
+    shop.assert_inconclusive(
+        "check.py",
+        "import cart\nassert cart.total([1]) == 2\n",
+        "both sides",
+    );
+}
+
+#[test]
+fn unittest_proves_in_a_file_with_a_mark_and_crlf_and_keeps_the_test_with_the_fix() {
+    let saved = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    let test = |name: &str, prices: &str| {
+        format!(
+            "import unittest, cart\n\nclass Cart(unittest.TestCase):\n    def test_{name}(self):\n        \
+             self.assertEqual(cart.total({prices}), sum({prices}))\n"
+        )
+    };
+    let files = [("cart.py", &*saved(SOUND)), ("tests/test_cart.py", &test("empty", "[]"))];
+    let fault = with(claim("cart.py", 2, FAULT), "replacement", "sum(list(prices))");
+    let shop = Proving::new(&files, &[("cart.py", &saved(FAULTY))], fault);
+    shop.assert_shown(PYTEST, &test("two", "[1, 2]"), "proven", "2 != 3");
+    let report =
+        shop.project.run(&["fix", "--all", "--with-test", "--yes", "--output=json"]).json(0);
+    assert_has(
+        &report["verification"].to_string(),
+        &["test_proof.py, now passes", "unittest: 1 test"],
+    );
+    assert_eq!(shop.project.read(PYTEST), test("two", "[1, 2]"));
+}
+
+#[test]
+fn node_runs_a_test_or_a_script_from_its_package() {
+    let manifest = ("web/package.json", r#"{"scripts": {"test": "node --test"}}"#);
+    let shop = subtracting("web/cart.js", SOUND_JS, &[manifest]);
+    let check = "require('node:assert').equal(require('./cart').total(1, 2), 3);\n";
+    let test =
+        format!("const {{ test }} = require('node:test');\ntest('adds', () => {{\n  {check}}});\n");
+    let command = shop.assert_shown("web/sum.test.js", &test, "proven", "-1 == 3");
+    assert_eq!(command, "cd ./web && node --test ./sum.test.js");
+    shop.assert_shown("web/check.js", check, "proven", "-1 == 3");
+    let reading = "require('node:assert').ok(`${require('./cart').total}`.includes('a + b'));\n";
+    shop.assert_inconclusive("web/check.js", reading, "reads the source");
+}
+
+#[test]
+fn mocha_counts_only_the_test_although_its_settings_add_others() {
+    let others = [
+        ("package.json", r#"{"scripts": {"test": "mocha"}}"#),
+        (".mocharc.json", r#"{"spec": "test/other.js"}"#),
+        ("test/other.js", "it('is broken', () => { throw new Error('always'); });\n"),
+    ];
+    let test = "it('adds', () => require('assert').equal(require('../cart').total(1, 2), 3));\n";
+    subtracting("cart.js", SOUND_JS, &others).assert_shown(
+        "test/sum.js",
+        test,
+        "proven",
+        "-1 == 3",
+    );
+}
+
+#[test]
+fn jest_proves() {
+    let manifest = ("package.json", r#"{"devDependencies": {"jest": "*"}}"#);
+    let test = "test('adds', () => expect(require('./cart').total(1, 2)).toBe(3));\n";
+    let shop = subtracting("cart.js", SOUND_JS, &[manifest]);
+    shop.assert_shown("sum.test.js", test, "proven", "Received: -1");
+}
+
+#[test]
+fn vitest_proves() {
+    let source = "export function total(a: number, b: number) {\n  return a + b;\n}\n";
+    let manifest = ("package.json", r#"{"scripts": {"test": "vitest --globals"}}"#);
+    let test =
+        "import { total } from './cart';\ntest('adds', () => expect(total(1, 2)).toBe(3));\n";
+    let shop = subtracting("cart.ts", source, &[manifest]);
+    shop.assert_shown("sum.test.ts", test, "proven", "expected -1 to be 3");
+}
+
+#[test]
+fn phpunit_proves() {
+    let source = "<?php\nfunction total($a, $b) {\n    return $a + $b;\n}\n";
+    let shop = subtracting("cart.php", source, &[("phpunit.xml", "<phpunit/>")]);
+    shop.project.use_php();
+    let test = "<?php\nrequire 'cart.php';\nclass SumTest extends PHPUnit\\Framework\\TestCase {\n    \
+                function testSum(): void { $this->assertSame(3, total(1, 2)); }\n}\n";
+    shop.assert_shown("tests/SumTest.php", test, "proven", "-1 is identical to 3");
+}
+
+#[test]
+fn go_runs_only_the_new_files_tests() {
+    let source = "package cart\n\nfunc total(a, b int) int {\n\treturn a + b\n}\n";
+    let test = |name: &str, condition: &str| {
+        format!(
+            "package cart\n\nimport \"testing\"\n\nfunc Test{name}(t *testing.T) {{\n\t\
+             if {condition} {{\n\t\tt.Fatal(\"{name} is wrong\")\n\t}}\n}}\n"
+        )
+    };
+    let others =
+        [("go.mod", "module shop\n\ngo 1.21\n"), ("cart/other_test.go", &test("Other", "true"))];
+    let shop = subtracting("cart/cart.go", source, &others);
+    shop.write_test("cart/sum_test.go", &test("Sum", "total(1, 2) != 3"));
+    let proof = shop.project.review(&["--prove", "--yes", "--no-analyzers"]).json(0)["findings"][0]
+        ["proof"]
+        .take();
+    assert_eq!(proof["status"], "proven", "{proof:#}");
+    assert_eq!(proof["command"], "go test -count=1 -run='^(TestSum)$' ./cart");
+}
+
+#[test]
+fn cargo_builds_each_side_anew_and_reaches_private_code() {
+    let source = "pub fn total(a: i8, b: i8) -> i8 {\n    add(a, b)\n}\n\nfn add(a: i8, b: i8) -> i8 {\n    a + b\n}\n";
+    let manifest = "[package]\nname = \"cart\"\nedition = \"2021\"\n[lib]\ndoctest = false\n";
+    let others = [("Cargo.toml", manifest), (".gitignore", "target\nCargo.lock\n")];
+    let mut shop = subtracting("src/lib.rs", source, &others);
+    shop.project.use_rust();
+    let test = "#[test]\nfn adds() {\n    assert_eq!(cart::total(1, 2), 3);\n}\n";
+    assert_eq!(shop.proof("tests/sum.rs", test)["status"], "proven");
+    let module =
+        format!("#[cfg(test)]\nmod sum {{\n{}}}\n", test.replace("cart::total", "super::add"));
+    shop.assert_shown("src/lib.rs", &module, "proven", "left: -1");
+}
