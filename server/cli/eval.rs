@@ -48,7 +48,7 @@ pub struct EvalArguments {
     /// List the cases and run none
     #[arg(long)]
     list: bool,
-    /// Run the test commands of fix cases without asking; they have no sandbox
+    /// Run the commands of fix and proof cases without asking
     #[arg(long)]
     yes: bool,
     /// The time after which a test command has failed

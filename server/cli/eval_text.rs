@@ -6,8 +6,8 @@ use super::render;
 use super::terminal::{GREEN, RED, YELLOW, safe};
 use base::text::{clip, count, one_line};
 use engine::eval::{
-    CaseResult, CaseRun, EvalCase, Evaluation, FixAttempt, KnownFault, ReportedFinding, Score,
-    Totals,
+    CaseResult, CaseRun, CaseTask, EvalCase, Evaluation, FixAttempt, KnownFault, ReportedFinding,
+    Score, Totals,
 };
 
 const DETAIL_CHARACTERS: usize = 140;
@@ -19,6 +19,7 @@ pub fn cases(cases: &[EvalCase]) -> String {
     let rows = cases.iter().map(|case| {
         let kind = match case.faults() {
             None => "fix".to_owned(),
+            Some(_) if matches!(case.task, CaseTask::Proof(_)) => "proof".to_owned(),
             Some(0) => "clean".to_owned(),
             Some(faults) => count(faults, "fault"),
         };
@@ -40,7 +41,11 @@ pub fn runs(runs: &[CaseRun]) -> String {
     for run in runs {
         let (style, result, mut details) = match &run.ending {
             CaseResult::Reviewed { score, not_reviewed } => {
-                let (style, result, mut details) = review(score);
+                let (mut style, mut result, mut details) = review(score);
+                if matches!(run.case.task, CaseTask::Proof(_)) && score.expected() > 0 {
+                    result += &format!(", {} proven", score.proven());
+                    style = if score.proven() < score.expected() { YELLOW } else { style };
+                }
                 let unseen = not_reviewed.iter().filter(|file| file.leaves_source_unreviewed());
                 details.extend(unseen.map(|file| format!("not reviewed: {file}")));
                 (style, result, details)
@@ -65,7 +70,7 @@ pub fn runs(runs: &[CaseRun]) -> String {
 /// The overall scores and cost, or nothing for an evaluation that never began.
 pub fn summary(evaluation: &Evaluation) -> String {
     let Some(model) = &evaluation.model else { return String::new() };
-    let Totals { runs, errors, skipped, unfinished, review, fix } = evaluation.totals();
+    let Totals { runs, errors, skipped, unfinished, review, proof, fix } = evaluation.totals();
     let mut lines = Vec::new();
     if review.runs > 0 {
         lines.push(format!(
@@ -81,6 +86,15 @@ pub fn summary(evaluation: &Evaluation) -> String {
             "Clean changes: {} flagged, with {}.",
             share(review.false_alarm_rate, review.flagged_clean_runs, review.clean_runs),
             count(review.false_alarms, "false alarm"),
+        ));
+    }
+    if proof.runs > 0 {
+        lines.push(format!(
+            "Proofs: {} of the faults proven, {} found, and {}, in {}.",
+            share(proof.proven_rate, proof.proven, proof.expected),
+            proof.found,
+            count(proof.unmatched_proofs, "unmatched proof"),
+            count(proof.runs, "run"),
         ));
     }
     if fix.runs > 0 {

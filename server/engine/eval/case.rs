@@ -24,6 +24,8 @@ pub struct EvalCase {
 pub enum CaseTask {
     /// Find the faults in a change.
     Review(ReviewTask),
+    /// Find the faults in a change, and show each with a test.
+    Proof(ReviewTask),
     /// Fix a bug.
     Fix(FixTask),
 }
@@ -103,10 +105,11 @@ pub struct FaultLocation {
 }
 
 impl EvalCase {
-    /// The name of the kind of task: `review` or `fix`.
+    /// The name of the kind of task: `review`, `proof` or `fix`.
     pub fn kind(&self) -> &'static str {
         match self.task {
             CaseTask::Review(_) => "review",
+            CaseTask::Proof(_) => "proof",
             CaseTask::Fix(_) => "fix",
         }
     }
@@ -114,7 +117,7 @@ impl EvalCase {
     /// How many faults a review should find. `None` for a fix case.
     pub fn faults(&self) -> Option<usize> {
         match &self.task {
-            CaseTask::Review(review) => Some(review.expected.len()),
+            CaseTask::Review(review) | CaseTask::Proof(review) => Some(review.expected.len()),
             CaseTask::Fix(_) => None,
         }
     }

@@ -18,9 +18,9 @@ use crate::eval::{
 use crate::fix::{self, FixReport, FixRequest, NoEdit};
 use crate::review::{self, ReviewRequest};
 use crate::session::{JobConfig, MODEL_SET_UP, OpenBuffers, Session, connect};
-use base::budget::BudgetLimit;
+use base::budget::{Budget, BudgetLimit};
 use base::config::{Config, Flag, Overrides, Settings, ShellMode};
-use base::job::{Event, Frontend, Job, StopReason};
+use base::job::{Approval, Event, Frontend, Job, StopReason};
 use base::outcome::{Outcome, describe};
 use exec::{Approver, CommandRunner, SandboxLevel};
 
@@ -53,9 +53,13 @@ struct CaseRunner<'a> {
     stop: Mutex<Option<StopReason>>,
 }
 
-/// A front end that answers no to every question, so that no analyzer runs and no result depends on
-/// who is watching.
-struct Unattended(Job);
+/// A front end that asks nobody, so that no analyzer runs and no result depends on who is watching.
+struct Unattended {
+    /// The job that is told of warnings.
+    outer: Job,
+    /// Whether tests and commands may run on a draft. All else is refused.
+    runs_drafts: bool,
+}
 
 /// Runs the cases and scores them. On failure, the result still holds the runs that finished.
 pub fn evaluate<'a: 'b, 'b>(
@@ -92,6 +96,7 @@ async fn run_cases<'a>(
         ("model.name", model.name().into()),
         ("verifier.name", verifier.into()),
         ("review.verify", review.verify.into()),
+        ("review.prove", false.into()),
     ];
     overrides.flags.retain(|flag| pinned.iter().all(|(key, _)| *key != flag.key));
     overrides.flags.extend(pinned.map(|(key, value)| Flag { name: "the settings", key, value }));
@@ -103,25 +108,32 @@ async fn run_cases<'a>(
     let rounds = (1..=request.repeat)
         .flat_map(|repetition| cases.iter().map(move |case| CaseRun::new(case, repetition)));
     evaluation.runs = rounds.collect();
-    let refusal = admit_fix_cases(job, &mut evaluation.runs, &config.settings).await.err();
+    let refusal = admit_commands(job, &mut evaluation.runs, &config.settings).await.err();
     let runner = CaseRunner { request, overrides, stop: Mutex::default() };
     runner.run_all(job, &mut evaluation.runs).await?;
     evaluation.shortfall(refusal).map_or(Ok(()), Err)
 }
 
-/// Skips the fix cases whose commands cannot or may not run. Asks at most one question.
-async fn admit_fix_cases(job: &Job, runs: &mut [CaseRun<'_>], settings: &Settings) -> Result<()> {
+/// Skips the fix and proof cases whose commands cannot or may not run. Asks at most one question.
+async fn admit_commands(job: &Job, runs: &mut [CaseRun<'_>], settings: &Settings) -> Result<()> {
     let mut waiting = Vec::new();
     let mut commands = BTreeSet::new();
     for run in runs {
-        let CaseTask::Fix(task) = &run.case.task else { continue };
-        if let Some(program) = task.missing_program() {
+        let task = match &run.case.task {
+            CaseTask::Review(_) => continue,
+            CaseTask::Proof(_) => None,
+            CaseTask::Fix(task) => Some(task),
+        };
+        if let Some(program) = task.and_then(FixTask::missing_program) {
             run.ending =
                 CaseResult::Skipped(format!("`{program}` is not installed; put it on PATH"));
         } else if settings.exec.shell == Some(ShellMode::Off) {
             run.ending = CaseResult::Skipped("`exec.shell` is `off`".to_owned());
         } else {
-            commands.extend(task.command_lines().map(|line| format!("  {line}\n")));
+            match task {
+                Some(task) => commands.extend(task.command_lines().map(|it| format!("  {it}\n"))),
+                None => _ = commands.insert("  the model's own tests and commands\n".to_owned()),
+            }
             waiting.push(run);
         }
     }
@@ -131,7 +143,7 @@ async fn admit_fix_cases(job: &Job, runs: &mut [CaseRun<'_>], settings: &Setting
     let is_sandboxed = SandboxLevel::find(&settings.exec).await.is_enforced();
     let place = if is_sandboxed { "in the sandbox" } else { "with no sandbox" };
     let question = format!(
-        "Fix cases run these commands, {place}, on code that the model edited:\n{}Run them?",
+        "Fix and proof cases run these commands, {place}, on code that the model edited:\n{}Run them?",
         String::from_iter(commands)
     );
     if job.confirm(&question, Duration::from_secs(settings.limits.approval_seconds)).await {
@@ -141,7 +153,7 @@ async fn admit_fix_cases(job: &Job, runs: &mut [CaseRun<'_>], settings: &Setting
         run.ending = CaseResult::Skipped("its commands were not approved".to_owned());
     }
     bail!(StopReason::InteractionDenied(format!(
-        "fix cases run commands on code that the model edited, {place}, and nobody approved that; \
+        "fix and proof cases run commands on code that the model edited, {place}, and nobody approved that; \
          approve it when asked, or add --yes"
     )))
 }
@@ -149,8 +161,7 @@ async fn admit_fix_cases(job: &Job, runs: &mut [CaseRun<'_>], settings: &Setting
 impl CaseRunner<'_> {
     async fn run_all(&self, job: &Job, runs: &mut [CaseRun<'_>]) -> Result<()> {
         let usd = self.request.budget_usd.unwrap_or(f64::INFINITY);
-        let whole = Job::new(Arc::new(Unattended(job.clone())), CancellationToken::new())
-            .child(BudgetLimit { usd, ..UNLIMITED });
+        let whole = Budget::unlimited().nested(BudgetLimit { usd, ..UNLIMITED });
         let due: Vec<_> =
             runs.iter_mut().filter(|run| matches!(run.ending, CaseResult::Unfinished)).collect();
         let total = due.len();
@@ -162,7 +173,10 @@ impl CaseRunner<'_> {
                 }
                 job.emit(Event::Progress { done: *done.lock(), total, unit: "runs" });
                 job.emit(Event::Activity(run.case.id.clone()));
-                self.run(&whole.child(UNLIMITED), run).await;
+                let runs_drafts = matches!(run.case.task, CaseTask::Proof(_));
+                let frontend = Arc::new(Unattended { outer: job.clone(), runs_drafts });
+                let own = Job::new(frontend, CancellationToken::new());
+                self.run(&own.with_budget(whole.nested(UNLIMITED)), run).await;
                 *done.lock() += 1;
             })
             .await;
@@ -173,7 +187,7 @@ impl CaseRunner<'_> {
         let case = run.case;
         let mut timer = CaseTimer { job, run };
         let ending = match &case.task {
-            CaseTask::Review(task) => self.review(&mut timer, task).await,
+            CaseTask::Review(task) | CaseTask::Proof(task) => self.review(&mut timer, task).await,
             CaseTask::Fix(task) => self.fix(&mut timer, task).await,
         };
         timer.run.ending = ending.unwrap_or_else(|error| self.result_of_error(&error));
@@ -183,10 +197,16 @@ impl CaseRunner<'_> {
         let mut case_repo = CaseRepo::new().await?;
         let scope = case_repo.set_for_review(&task.change).await?;
         timer.run.folder = self.request.keep.then(|| case_repo.keep());
-        let request = ReviewRequest { scope: Some(scope), ..ReviewRequest::default() };
+        let prove = matches!(timer.run.case.task, CaseTask::Proof(_));
+        let request = ReviewRequest { scope: Some(scope), prove, ..ReviewRequest::default() };
         let report = timer.time(review::run(&self.session(&case_repo), timer.job, &request)).await;
         if let Some(failure) = report.failure {
             return Err(failure);
+        }
+        match report.proof_obstacle.clone() {
+            Some(cause) if cause.contains("is not installed") => bail!(Unavailable(cause)),
+            Some(cause) => bail!("a proof was not run: {cause}"),
+            None => {}
         }
         ensure!(report.reviewed > 0, "mend the case: {}", report.headline());
         let score = Score::of(&report.findings, &task.expected);
@@ -273,11 +293,15 @@ fn left_the_code_alone(failure: &anyhow::Error) -> bool {
 impl Frontend for Unattended {
     fn emit(&self, event: Event) {
         if let Event::Warning(_) = event {
-            self.0.emit(event);
+            self.outer.emit(event);
         }
     }
 
     async fn confirm(&self, _question: &str) -> bool {
         false
+    }
+
+    async fn approve(&self, _question: &str, _scope: &str) -> Option<Approval> {
+        Some(if self.runs_drafts { Approval::Once } else { Approval::No })
     }
 }

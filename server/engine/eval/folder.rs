@@ -31,15 +31,16 @@ struct Header {
     kind: CaseKind,
 }
 
-/// Which of the two forms a manifest has.
+/// Which form a manifest has.
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum CaseKind {
     Review,
+    Proof,
     Fix,
 }
 
-/// The manifest of a review case.
+/// The manifest of a review case or a proof case.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ReviewManifest {
@@ -100,15 +101,17 @@ impl CaseFolder {
         let load = || {
             let manifest = self.manifest()?;
             match toml::from_str::<Header>(&manifest).context(MANIFEST)?.kind {
-                CaseKind::Review => self.review_case(toml::from_str(&manifest).context(MANIFEST)?),
+                CaseKind::Review => self.review_case(&manifest, CaseTask::Review),
+                CaseKind::Proof => self.review_case(&manifest, CaseTask::Proof),
                 CaseKind::Fix => self.fix_case(toml::from_str(&manifest).context(MANIFEST)?),
             }
         };
         load().with_context(|| format!("mend the case `{}`", self.id()))
     }
 
-    fn review_case(&self, manifest: ReviewManifest) -> Result<EvalCase> {
-        let ReviewManifest { title, language, delete, expected, .. } = manifest;
+    fn review_case(&self, manifest: &str, kind: fn(ReviewTask) -> CaseTask) -> Result<EvalCase> {
+        let ReviewManifest { title, language, delete, expected, .. } =
+            toml::from_str(manifest).context(MANIFEST)?;
         let before = self.files("before")?;
         let changed = self.files("after")?;
         ensure!(
@@ -128,8 +131,7 @@ impl CaseFolder {
             Ok(KnownFault { place, why, also, in_old_code: false })
         });
         let expected = faults.collect::<Result<_>>()?;
-        let task =
-            CaseTask::Review(ReviewTask { change: CaseChange::Files { before, after }, expected });
+        let task = kind(ReviewTask { change: CaseChange::Files { before, after }, expected });
         Ok(EvalCase { id: self.id(), title, language, task })
     }
 

@@ -1,7 +1,7 @@
 //! The `eval` command, which measures a model on cases with known answers.
 //!
 //! A [`CaseSelection`] loads [`EvalCase`]s from folders, from the binary or from AACR-Bench's data
-//! file. A case is a change to review or a bug to fix. [`evaluate`] runs each in a temporary
+//! file. A case is a change to review, with or without proofs, or a bug to fix. [`evaluate`] runs each in a temporary
 //! [`CaseRepo`], through the same session code as a user's review or fix. A review gets a [`Score`]
 //! against the case's [`KnownFault`]s, and a fix is tested with the case's own commands. The
 //! [`Evaluation`] holds a [`CaseRun`] for each run, and sums them into [`Totals`].

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::case::{FaultLocation, KnownFault};
-use base::finding::{Finding, Severity, Source};
+use base::finding::{Finding, ProofStatus, Severity, Source};
 use base::secrets::redact;
 
 /// How many lines a finding may be away from its fault.
@@ -45,6 +45,9 @@ pub struct ReportedFinding {
     pub title: String,
     /// Its explanation, with credentials redacted.
     pub message: String,
+    /// The status of its proof, if one was tried.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proof: Option<ProofStatus>,
 }
 
 impl Score {
@@ -71,6 +74,11 @@ impl Score {
         self.matched.len() + self.unmatched.len()
     }
 
+    /// How many of the expected faults a test shows.
+    pub fn proven(&self) -> usize {
+        self.matched.iter().filter(|pair| pair.finding.is_proven()).count()
+    }
+
     /// How many faults the case has.
     pub fn expected(&self) -> usize {
         self.matched.len() + self.missed.len()
@@ -78,6 +86,11 @@ impl Score {
 }
 
 impl ReportedFinding {
+    /// Whether a test shows it.
+    pub fn is_proven(&self) -> bool {
+        self.proof.is_some_and(ProofStatus::shows_fault)
+    }
+
     fn of(finding: &Finding) -> Self {
         let span = &finding.site;
         let lines = span.text.lines_of(&span.range);
@@ -92,6 +105,7 @@ impl ReportedFinding {
             source: finding.source.clone(),
             title: redact(&finding.title),
             message: redact(&finding.message),
+            proof: finding.proof().map(|proof| proof.status),
         }
     }
 

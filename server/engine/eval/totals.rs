@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use super::case::CaseTask;
 use super::results::{CaseResult, CaseRun};
 use super::score::Score;
 
@@ -21,6 +22,8 @@ pub struct Totals {
     pub unfinished: usize,
     /// The figures of the review cases.
     pub review: ReviewTotals,
+    /// The figures of the proof cases.
+    pub proof: ProofTotals,
     /// The figures of the fix cases.
     pub fix: FixTotals,
 }
@@ -52,6 +55,23 @@ pub struct ReviewTotals {
     pub false_alarm_rate: Option<f64>,
 }
 
+/// The figures of the scored proof cases.
+#[derive(Debug, Default, Serialize)]
+pub struct ProofTotals {
+    /// The number of reviews.
+    pub runs: usize,
+    /// The number of faults that they should have shown.
+    pub expected: usize,
+    /// The number of those that were found.
+    pub found: usize,
+    /// The number of those that are `proven` or `reproduced`.
+    pub proven: usize,
+    /// `proven` as a share of `expected`. `None` when that is 0.
+    pub proven_rate: Option<f64>,
+    /// The number of findings with such a proof that match no fault.
+    pub unmatched_proofs: usize,
+}
+
 /// The figures of the tested fixes. A ratio is `None` when there was none.
 #[derive(Debug, Default, Serialize)]
 pub struct FixTotals {
@@ -72,10 +92,14 @@ impl Totals {
     pub fn of(runs: &[CaseRun]) -> Self {
         let mut totals = Self { runs: runs.len(), ..Self::default() };
         let review = &mut totals.review;
+        let proof = &mut totals.proof;
         let fix = &mut totals.fix;
         for run in runs {
             match &run.ending {
-                CaseResult::Reviewed { score, .. } => review.add(score),
+                CaseResult::Reviewed { score, .. } => match run.case.task {
+                    CaseTask::Proof(_) => proof.add(score),
+                    _ => review.add(score),
+                },
                 CaseResult::Tested(attempt) => {
                     fix.runs += 1;
                     fix.fixed += usize::from(attempt.is_fix());
@@ -90,6 +114,7 @@ impl Totals {
         review.recall = ratio(review.matched, review.expected);
         review.f1 = ratio(2 * review.matched, review.findings + review.expected);
         review.false_alarm_rate = ratio(review.flagged_clean_runs, review.clean_runs);
+        proof.proven_rate = ratio(proof.proven, proof.expected);
         fix.fix_rate = ratio(fix.fixed, fix.runs);
         fix.regression_rate = ratio(fix.regressions, fix.runs);
         totals
@@ -107,6 +132,16 @@ impl ReviewTotals {
             self.flagged_clean_runs += usize::from(score.findings() > 0);
             self.false_alarms += score.findings();
         }
+    }
+}
+
+impl ProofTotals {
+    fn add(&mut self, score: &Score) {
+        self.runs += 1;
+        self.expected += score.expected();
+        self.found += score.matched.len();
+        self.proven += score.proven();
+        self.unmatched_proofs += score.unmatched.iter().filter(|it| it.is_proven()).count();
     }
 }
 

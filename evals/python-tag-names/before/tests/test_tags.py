@@ -1,0 +1,8 @@
+import unittest
+
+from tags import parse_tags
+
+
+class TagsTest(unittest.TestCase):
+    def test_each_tag_counts_once(self):
+        self.assertEqual(parse_tags("#red, blue red"), ["red", "blue"])
