@@ -55,6 +55,7 @@ export function registerCommands(context: vscode.ExtensionContext, server: Serve
     'selection.run': () => server.execute('run', vscode.window.activeTextEditor?.selection.isEmpty ? { uri: selection()?.uri } : selection()),
     'finding.fix': onFinding('fix'),
     'finding.explain': onFinding('explain'),
+    'finding.prove': onFinding('prove'),
     'finding.writeTest': onFinding('writeTest'),
     'finding.dismiss': onFinding('dismiss'),
     'findings.clear': () => server.execute('clear'),

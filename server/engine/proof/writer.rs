@@ -142,7 +142,12 @@ impl TestWriter {
     /// Fails unless tests in this style may run, which may take a question.
     pub async fn permit(&self, job: &Job, style: &TestStyle) -> Result<()> {
         let task = style.plan.shown();
-        if let Err(refusal) = self.dispatcher.permit(job, task.access()).await {
+        let mut access = task.access();
+        if let Access::Run(request) = &mut access {
+            let purpose = "It will run tests that the model writes, on copies of your code.";
+            request.details.push(purpose.to_owned());
+        }
+        if let Err(refusal) = self.dispatcher.permit(job, access).await {
             let ToolError { message, .. } = ToolError::of(&refusal);
             // Trust covers plain scripts only where the settings ask for proofs.
             let is_script = task.identity == Some(test_runners::identity(PLAIN_SCRIPT));

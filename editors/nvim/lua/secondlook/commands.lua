@@ -103,6 +103,10 @@ local subcommands = {
   ['write-test'] = on_range_or_finding('writeTest'),
 }
 
+function subcommands.prove(call)
+  on_finding('prove', call)
+end
+
 function subcommands.review(call)
   local parsed = review.parse(call.words)
   execute('review', {
