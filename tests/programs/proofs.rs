@@ -7,6 +7,8 @@ use support::scripts::{FAULT, FAULTY, SOUND, assert_has, claim, with};
 const PYTEST: &str = "tests/test_proof.py";
 const FAILING_PYTEST: &str = "def test_other():\n    assert False\n";
 const SOUND_JS: &str = "exports.total = function (a, b) {\n  return a + b;\n};\n";
+/// Left open by a test that fails, it would keep the runner from exiting.
+const OPEN_TIMER: &str = "const timer = setInterval(() => {}, 1000);";
 
 fn python() -> Proving {
     let files = [("cart.py", SOUND), ("tests/test_other.py", FAILING_PYTEST)];
@@ -112,10 +114,11 @@ fn node_runs_a_test_or_a_script_from_its_package() {
     let manifest = ("web/package.json", r#"{"scripts": {"test": "node --test"}}"#);
     let shop = subtracting("web/cart.js", SOUND_JS, &[manifest]);
     let check = "require('node:assert').equal(require('./cart').total(1, 2), 3);\n";
-    let test =
-        format!("const {{ test }} = require('node:test');\ntest('adds', () => {{\n  {check}}});\n");
+    let test = format!(
+        "const {{ test }} = require('node:test');\ntest('adds', () => {{\n  {OPEN_TIMER}\n  {check}  clearInterval(timer);\n}});\n"
+    );
     let command = shop.assert_shown("web/sum.test.js", &test, "proven", "-1 == 3");
-    assert_eq!(command, "cd ./web && node --test ./sum.test.js");
+    assert_eq!(command, "cd ./web && node --test-force-exit --test ./sum.test.js");
     shop.assert_shown("web/check.js", check, "proven", "-1 == 3");
     let reading = "require('node:assert').ok(`${require('./cart').total}`.includes('a + b'));\n";
     shop.assert_inconclusive("web/check.js", reading, "reads the source");
@@ -124,11 +127,13 @@ fn node_runs_a_test_or_a_script_from_its_package() {
 #[test]
 fn mocha_counts_only_the_test_although_its_settings_add_others() {
     let others = [
-        ("package.json", r#"{"scripts": {"test": "mocha"}}"#),
+        ("package.json", r#"{"scripts": {"test": "mocha --no-exit"}}"#),
         (".mocharc.json", r#"{"spec": "test/other.js"}"#),
         ("test/other.js", "it('is broken', () => { throw new Error('always'); });\n"),
     ];
-    let test = "it('adds', () => require('assert').equal(require('../cart').total(1, 2), 3));\n";
+    let test = &format!(
+        "{OPEN_TIMER}\nit('adds', () => require('assert').equal(require('../cart').total(1, 2), 3));\n"
+    );
     subtracting("cart.js", SOUND_JS, &others).assert_shown(
         "test/sum.js",
         test,

@@ -60,7 +60,11 @@ impl TestOutcome {
             let is_own = |test: &&Test| test.origin.as_ref().is_none_or(|origin| origin == file);
             report.with(status).filter(is_own).collect::<Vec<_>>()
         };
-        let failed = own(TestStatus::Failed);
+        let mut failed = own(TestStatus::Failed);
+        // Told to exit after its last test, Node 20 does so before its report is closed.
+        if report.exit_code == Some(0) || failed.len() > 1 {
+            failed.retain(|test| !test.is_crash());
+        }
         let failure = |text: String| Failure { text, blocked_by: report.blocked_by.clone() };
         let ending = match report.exit_code {
             Some(code) => format!("It exited with code {code}."),

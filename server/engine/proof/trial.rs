@@ -91,15 +91,16 @@ impl<'a> Trial<'a> {
     /// something.
     pub async fn run(mut self, job: &Job) -> Result<TrialResult> {
         job.emit(Event::Activity(format!("running {} on both sides", self.test.path)));
-        let root = &self.sides.code(Side::Change).workspace().repository.root;
+        self.plan = self.plan.exiting_at_end();
         let mut result = TrialResult::default();
         result.proof.test = Some(self.test.clone());
-        result.proof.command = Some(self.plan.line_for_person(root));
         match self.decide(&mut result).await.map_err(anyhow::Error::downcast) {
             Ok(status) => result.proof.status = status,
             Err(Ok(Inconclusive(reason))) => result.proof.reason = Some(reason),
             Err(Err(error)) => return Err(error),
         }
+        let root = &self.sides.code(Side::Change).workspace().repository.root;
+        result.proof.command = Some(self.plan.line_for_person(root));
         Ok(result)
     }
 
@@ -188,7 +189,14 @@ impl<'a> Trial<'a> {
         let path = &self.test.path;
         let existing = self.sides.code(side).read(path).await?;
         files.insert(path.clone(), test_file_text(self.test, files.get(path).or(existing.text())));
-        let outcome = self.sides.run(side, &files, &self.plan, path, &mut self.time_left).await?;
+        let mut outcome =
+            self.sides.run(side, &files, &self.plan, path, &mut self.time_left).await?;
+        if let TestOutcome::NotLoaded(failure) = &outcome
+            && let Some(plan) = self.plan.without_unknown_option(&failure.text)
+        {
+            self.plan = plan;
+            outcome = self.sides.run(side, &files, &self.plan, path, &mut self.time_left).await?;
+        }
         if matches!(outcome, TestOutcome::TimedOut) {
             let seconds = self.sides.time_limit().as_secs();
             bail!(Inconclusive(format!(

@@ -207,6 +207,34 @@ impl TestPlan {
         self
     }
 
+    /// The same run with the option that makes its runner exit after the last test, if it has one. A
+    /// test that fails seldom gets to close what it opened.
+    #[must_use]
+    pub fn exiting_at_end(&self) -> Self {
+        let mut plan = self.clone();
+        if let Some(option) = self.exit_option() {
+            plan.task.words.retain(|word| word != option && word != "--no-exit");
+            plan.task.words.insert(1, option.to_owned());
+        }
+        plan
+    }
+
+    /// The same run without that option, if `output` shows that the runner is too old to know it.
+    pub fn without_unknown_option(&self, output: &str) -> Option<Self> {
+        let option = self.exit_option().filter(|option| self.task.words[1] == *option)?;
+        let is_refusal = |line: &str| {
+            line.contains(option)
+                && ["bad option", "unknown option"].iter().any(|it| line.contains(it))
+        };
+        let mut plan = self.clone();
+        plan.task.words.remove(1);
+        output.lines().any(is_refusal).then_some(plan)
+    }
+
+    fn exit_option(&self) -> Option<&'static str> {
+        self.selection.as_ref()?.suite.runner.exit_option
+    }
+
     /// Whether it runs a project's own `test` script.
     pub fn is_script(&self) -> bool {
         self.selection.as_ref().is_some_and(|selection| selection.suite.runner.is_script())

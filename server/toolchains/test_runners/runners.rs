@@ -43,6 +43,8 @@ pub struct TestRunner {
     pub is_test_file: fn(&RepoPath) -> bool,
     /// Builds its arguments.
     pub arguments: fn(&TestSelection) -> Vec<String>,
+    /// The option that makes it exit after its last test, although a server or a timer is still open.
+    pub exit_option: Option<&'static str>,
     /// The variables that its command gets.
     pub environment: &'static [(&'static str, &'static str)],
     /// Where its results are read from.
@@ -72,6 +74,7 @@ const PLAIN: TestRunner = TestRunner {
     markers: &[],
     is_test_file: |_| false,
     arguments: |_| vec!["test".to_owned()],
+    exit_option: None,
     environment: &[],
     results: TestResults::ExitCode,
     reporter: None,
@@ -189,6 +192,7 @@ pub static RUNNERS: [TestRunner; 14] = [
         ],
         is_test_file: is_script_test,
         arguments: arguments::jest,
+        exit_option: Some("--forceExit"),
         results: TestResults::Report(formats::jest),
         reporter: Some(("cjs", include_str!("reporters/jest.cjs"))),
         ..PLAIN
@@ -208,6 +212,7 @@ pub static RUNNERS: [TestRunner; 14] = [
         ],
         is_test_file: |file| is_script_test(file) || is_in_test_folder(file),
         arguments: arguments::mocha,
+        exit_option: Some("--exit"),
         results: TestResults::Reporter,
         reporter: Some(("cjs", include_str!("reporters/mocha.cjs"))),
         ..PLAIN
@@ -219,6 +224,7 @@ pub static RUNNERS: [TestRunner; 14] = [
         markers: &[("package.json", "")],
         is_test_file: |file| is_script_test(file) || is_in_test_folder(file),
         arguments: arguments::node,
+        exit_option: Some("--test-force-exit"),
         results: TestResults::Reporter,
         reporter: Some(("mjs", include_str!("reporters/node.mjs"))),
         ..PLAIN
