@@ -11,6 +11,9 @@ use base::policy::{Effect, Policy};
 use base::tool_error::{ErrorCode, ToolError};
 use llm::ToolSpec;
 
+/// Arguments that a reviewer understands with no description, from the listings that it is shown.
+const PLAIN_ARGUMENTS: [&str; 3] = ["path", "start_line", "end_line"];
+
 /// A list of tools.
 #[derive(Clone, Default)]
 pub struct ToolRegistry(Vec<Arc<RegisteredTool>>);
@@ -112,6 +115,13 @@ impl ToolRegistry {
             let schema = &mut tool.spec.parameters;
             if let Some(properties) = schema["properties"].as_object_mut() {
                 properties.retain(|name, _| !tool.not_for_reviewers.contains(&name.as_str()));
+                for (name, property) in properties {
+                    if let (true, Some(keywords)) =
+                        (PLAIN_ARGUMENTS.contains(&name.as_str()), property.as_object_mut())
+                    {
+                        keywords.shift_remove("description");
+                    }
+                }
             }
             if let Some(keywords) = schema.as_object_mut() {
                 keywords.shift_remove("additionalProperties");

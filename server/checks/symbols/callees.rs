@@ -13,7 +13,7 @@ use super::resolver::Resolver;
 use super::scanning::{bare, scan};
 use base::finding::Span;
 use base::path::RepoPath;
-use syntax::{DefinitionKind, Reference};
+use syntax::{DefinitionKind, Modules, Naming, Reference};
 
 /// A name that no import leads to is looked for only if at most this many files hold it.
 const MOST_HOLDERS: usize = 40;
@@ -64,10 +64,20 @@ pub fn resolve(mut resolver: Resolver, mentions: &[Mention]) -> Result<Mentioned
     resolver.set_filter(ParseFilter::on(&names)?);
     resolver.set_searched(&searched);
     let is_lost = |mention: &&Mention| {
-        resolver.file(&mention.path).is_some_and(|file| {
-            !file.dialect().is_built_in(&mention.name)
-                && resolution(&resolver, &file, mention).values().is_empty()
-        })
+        let Some(file) = resolver.file(&mention.path) else { return false };
+        let is_called = file.text.as_str()[mention.offset..]
+            .strip_prefix(mention.name.as_str())
+            .is_none_or(|rest| rest.starts_with('('));
+        !file.dialect().is_built_in(&mention.name)
+            && match resolution(&resolver, &file, mention) {
+                Resolution::Found(_) => false,
+                Resolution::Untyped => is_called,
+                // Only where no import need name a file can a search find more.
+                Resolution::Missing | Resolution::Unknown => {
+                    !matches!(file.dialect().modules, Modules::Python | Modules::Cargo)
+                        && file.dialect().naming != Naming::Exports
+                }
+            }
     };
     let lost: Vec<_> = mentions.iter().filter(is_lost).collect();
     if !lost.is_empty() {
@@ -110,7 +120,12 @@ pub fn resolve(mut resolver: Resolver, mentions: &[Mention]) -> Result<Mentioned
 pub fn may_refer_to(site: &Span, home: &RepoPath, class: Option<&str>) -> bool {
     let plain = |text: &str| text.replace(['_', '-'], "").to_lowercase();
     let owner = plain(class.unwrap_or_else(|| module_name(home.as_str())));
-    site.path == *home || plain(site.text.as_str()).contains(&owner)
+    site.path == *home || (!is_copy(&site.path) && plain(site.text.as_str()).contains(&owner))
+}
+
+/// Whether a file is, by its path, installed or made by a build, and so only repeats some source.
+pub fn is_copy(path: &RepoPath) -> bool {
+    repo::by_convention(path, "").is_some()
 }
 
 fn resolution(resolver: &Resolver, file: &Arc<OutlinedFile>, mention: &Mention) -> Resolution {
@@ -145,11 +160,13 @@ fn definition(resolver: &Resolver, file: &Arc<OutlinedFile>, mention: &Mention) 
             });
             let home = |symbol: &Symbol| (symbol.key().0, symbol.definition().parent);
             let is_one = named.windows(2).all(|pair| home(&pair[0]) == home(&pair[1]));
-            named.retain(|symbol| {
-                let is_plain = !is_distinctive(&mention.name);
-                let site = file.site(&(0..0));
-                is_one && (!is_plain || may_refer_to(&site, &symbol.file.path, symbol.class_name()))
-            });
+            let is_likely = |symbol: &Symbol| {
+                let class = symbol.class_name();
+                is_distinctive(&mention.name)
+                    || (class.is_some()
+                        && may_refer_to(&file.site(&(0..0)), &symbol.file.path, class))
+            };
+            named.retain(|symbol| is_one && is_likely(symbol));
             named
         }
         other => other.values().iter().filter_map(ResolvedValue::symbol).cloned().collect(),
@@ -186,6 +203,9 @@ fn possible_homes(resolver: &Resolver, lost: &[&Mention]) -> Result<Vec<RepoPath
     let mut seen = HashSet::new();
     for mention in lost.iter().filter(|mention| seen.insert(&mention.name)) {
         let mut paths = holders.get(bare(&mention.name)).cloned().unwrap_or_default();
+        paths.retain(|path| {
+            !is_copy(path) && (!crate::is_test(path) || crate::is_test(&mention.path))
+        });
         if paths.len() > MOST_HOLDERS {
             paths.retain(|path| folder_of(path) == folder_of(&mention.path));
         }

@@ -55,7 +55,7 @@ use std::collections::{BTreeMap, HashMap};
 use anyhow::Result;
 use tokio::task::spawn_blocking;
 
-pub use self::callees::{Mention, Mentioned, UsedDefinition, may_refer_to};
+pub use self::callees::{Mention, Mentioned, UsedDefinition, is_copy, may_refer_to};
 pub use self::comparison::definition_changes;
 pub use self::definition_change::{ChangeKind, DefinitionChange, is_distinctive};
 pub use self::file::Outlines;

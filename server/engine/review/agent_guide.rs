@@ -27,7 +27,7 @@ static RULES_HEADING: LazyLock<Regex> = LazyLock::new(|| {
 });
 static WORKFLOW_HEADING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?i)\b(commands?|runbooks?|set ?up|install(ing|ation)?|prerequisites|getting started|quick ?start|building|running|releas(es?|ing)|publishing|deploy(ing|ments?)?|commits?|committing|pull requests?|PRs?|git|branch(es|ing)?|CI|continuous integration|workflows?|troubleshooting|debugging|triag(e|ing)|benchmarking|resources)\b|^\W*(build|development|testing|tests)\W*$",
+        r"(?i)\b(commands?|runbooks?|set ?up|install(ing|ation)?|prerequisites|getting started|quick ?start|building|running|releas(es?|ing)|publishing|deploying|commits?|committing|pull requests?|PRs?|git|branch(es|ing)?|CI|continuous integration|(development|contribution|agent) workflows?|troubleshooting|validation (commands|routing|issues)|debugging|triag(e|ing)|benchmarking|commenting|pushing|resources)\b|^\W*(build|development|testing|tests)\W*$",
     )
 });
 static TOUR_HEADING: LazyLock<Regex> = LazyLock::new(|| {
@@ -37,12 +37,13 @@ static TOUR_HEADING: LazyLock<Regex> = LazyLock::new(|| {
 });
 static DEMAND: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?i)\b(must|never|always|should|shall|do not|don't|cannot|may not|avoid|prefer|ensure|make sure|requires?|required|needs? to|needs an?|ha(s|ve) to|forbidden|not allowed|only|every|instead of|rather than)\b|^\W*(keep|no|use|add|update|treat|preserve)\b",
+        r"(?i)\b(must|never|always|should|shall|do not|don't|may not|may only|avoid|prefer|ensure|make sure|requires?|needs? (to|an?)|ha(s|ve) to|forbidden|not allowed)\b|^\W*(keep|no|only|every|use|add|update|treat|preserve)\b",
     )
 });
+/// A demand on how an agent works, which no code can break.
 static CHORE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?i)\b((re-?)?run|running|push(ing)?|rebase|commit (messages?|subjects?)|PR (titles?|descriptions?))\b|`(git|gh|npm|npx|pnpm|yarn|cargo|make|uv|pip|tox|bundle|rake|go|mvn|dotnet|composer|docker) ",
+        r"(?i)\b(re-?)?run(ning)?\W+(the |all |any )*(full )?(tests?|suite|lint\w*|format\w*|it|this|them)\b|\brun `|\b(rebase|force.push|commit (messages?|subjects?)|PR (titles?|descriptions?))\b|`(git|gh|npm|npx|pnpm|yarn|cargo|make|uv|pip|tox|bundle|rake|go|mvn|dotnet|composer|docker)[ `]",
     )
 });
 static SHELL_FENCE: LazyLock<Regex> = LazyLock::new(|| {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::names::words;
 use super::related_files::{self, Link};
 use super::shown_lines::ShownLines;
 use base::path::RepoPath;
@@ -27,6 +28,9 @@ const BUNDLE_FILES: usize = 24;
 /// The files of a bundle when there are too many for one, unless more are related.
 const SPREAD_FILES: RangeInclusive<usize> = 4..=10;
 const MOST_IMPORT_LINES: usize = 12;
+/// A changed value that its file uses more often than this is left for the finder to look up.
+const MOST_USES: usize = 5;
+const MOST_VALUES: usize = 4;
 const NEAR_LINES: usize = 3;
 
 /// How much of a file is shown around its changes, in lines.
@@ -104,7 +108,8 @@ pub fn plan(
         }
         _ => BUNDLE_FILES,
     };
-    pack(pieces.collect(), links, capacity.min(PIECE_TOKENS), most_files)
+    let links = [links, &related_files::by_new_names(files)].concat();
+    pack(pieces.collect(), &links, capacity.min(PIECE_TOKENS), most_files)
 }
 
 fn pack(pieces: Vec<Piece>, links: &[Link], capacity: u64, most_files: usize) -> BundlePlan {
@@ -179,6 +184,7 @@ impl Piece {
             file.new.as_ref().map(|text| windows(file, text, outline, extent)).unwrap_or_default();
         if !is_test {
             windows.extend(imports.take(MOST_IMPORT_LINES).map(|line| line..line + 1));
+            windows.extend(uses_of_changed_values(file, outline));
             close_gaps(&mut windows);
         }
         let mut rows = listing::rows(file, &windows);
@@ -287,6 +293,26 @@ fn windows(file: &FileChange, text: &Text, outline: &Outline, extent: Extent) ->
     let lines = file.hunks.iter().flat_map(ends);
     windows.extend(definitions_within(text, outline, lines, extent));
     windows
+}
+
+/// The places in a file that use its constants and fields whose values the change set.
+fn uses_of_changed_values(file: &FileChange, outline: &Outline) -> Vec<Range<usize>> {
+    let Some(text) = file.new.as_ref().filter(|_| file.old.is_some()) else { return Vec::new() };
+    let values = outline.definitions.iter().filter(|definition| {
+        let is_value = match definition.kind {
+            DefinitionKind::Field => true,
+            DefinitionKind::Constant | DefinitionKind::Variable => definition.parent.is_none(),
+            _ => false,
+        };
+        is_value && text.lines_of(&definition.range).any(|line| file.is_added(line))
+    });
+    let uses = values.take(MOST_VALUES).map(|Definition { name, .. }| {
+        let holds = |line: &str| line.contains(name) && words(line).any(|word| word == name);
+        let lines =
+            text.lines().enumerate().filter(|(at, line)| holds(line) && !file.is_added(*at));
+        lines.map(|(line, _)| line.saturating_sub(1)..line + 2).collect::<Vec<_>>()
+    });
+    uses.filter(|uses| uses.len() <= MOST_USES).flatten().collect()
 }
 
 /// Also shows the few lines between two windows, which a model would only ask for.

@@ -71,11 +71,11 @@ impl CacheDependencies {
         self.calls.iter().map(|(call, _)| call)
     }
 
-    /// Adds a dependency on the first line of `site`, wherever in its file that moves.
-    pub fn add_line(&mut self, site: &Span) {
+    /// Adds a dependency on each line of `site`, wherever in its file that moves.
+    pub fn add_lines(&mut self, site: &Span) {
         let Span { path, text, range } = site.redacted();
-        let line = line_digest(text.line(text.line_of(range.start)));
-        self.lines.entry(path).or_default().insert(line);
+        let lines = text.lines_of(&range).map(|line| line_digest(text.line(line)));
+        self.lines.entry(path).or_default().extend(lines);
     }
 
     /// Adds all the dependencies of `other`.
@@ -125,14 +125,13 @@ impl CacheValidator {
 
     /// Adds a dependency on a definition that was shown.
     pub async fn add_used(&self, dependencies: &mut CacheDependencies, used: &UsedDefinition) {
-        let Span { path, text, range } = used.site.redacted();
+        let path = &used.site.path;
         // The lines stand for a class or a field. They would not show what is added to a function.
         if used.is_function {
-            self.add_definitions(dependencies, &path, &HashSet::from([used.name.as_str()])).await;
+            self.add_definitions(dependencies, path, &HashSet::from([used.name.as_str()])).await;
         }
-        if dependencies.definitions.get(&path).is_none_or(|all| !all.contains_key(&used.name)) {
-            let lines = text.lines_of(&range).map(|line| line_digest(text.line(line)));
-            dependencies.lines.entry(path).or_default().extend(lines);
+        if dependencies.definitions.get(path).is_none_or(|all| !all.contains_key(&used.name)) {
+            dependencies.add_lines(&used.site);
         }
     }
 

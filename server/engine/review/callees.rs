@@ -40,12 +40,20 @@ impl Callees {
         checker: &Checker,
         files: &[(FileChange, Arc<Outline>)],
     ) -> Result<Self> {
-        let mut files: Vec<_> = files.iter().collect();
-        files.sort_by_key(|(file, _)| checks::is_test(&file.path));
-        let mentions = files.into_iter().flat_map(|(file, outline)| {
+        // What tests call is the code under test, or the same few helpers.
+        let has_code = files
+            .iter()
+            .any(|(file, outline)| !checks::is_test(&file.path) && !outline.references.is_empty());
+        let files = files.iter().filter(|(file, _)| !has_code || !checks::is_test(&file.path));
+        let mentions = files.flat_map(|(file, outline)| {
             let mut seen = HashSet::new();
             let all = changed_mentions(file, outline).into_iter();
-            all.filter(move |mention| seen.insert(mention.name.clone())).take(MOST_NAMES_IN_A_FILE)
+            // A member and a plain name that are spelled alike are two things.
+            let key = |mention: &Mention| {
+                let before = file.new.as_ref().map_or("", |text| &text.as_str()[..mention.offset]);
+                (mention.name.clone(), before.ends_with('.'))
+            };
+            all.filter(move |mention| seen.insert(key(mention))).take(MOST_NAMES_IN_A_FILE)
         });
         Self::of(snapshot, checker, mentions.take(MOST_NAMES).collect()).await
     }
@@ -117,14 +125,16 @@ fn changed_mentions(file: &FileChange, outline: &Outline) -> Vec<Mention> {
     let Some(new) = &file.new else { return Vec::new() };
     let line_of = |reference: &Reference| new.line_of(reference.range.start);
     let mut all = mentions(&file.path, new, outline, |it| file.is_added(line_of(it)));
-    // A local variable may stand for a function, or hold what one returned.
-    let variables = all.iter().take(MOST_NAMES_IN_A_FILE).flat_map(|it| outline.named(&it.name));
-    let values = variables.filter_map(|&index| outline.definitions[index].value.as_ref());
-    let values: HashSet<_> = values.map(|value| new.line_of(value.start)).collect();
+    let called = all
+        .iter()
+        .take(MOST_NAMES_IN_A_FILE)
+        .filter(|it| new.as_str()[it.offset + it.name.len()..].starts_with('('));
+    let behind: Vec<_> = called.flat_map(|mention| behind_variable(new, mention)).collect();
+    all.extend(behind);
     // A changed argument is often on a line of its own.
     let is_beside = |line: usize| file.is_added(line + 1) || file.is_added(line.saturating_sub(1));
     all.extend(mentions(&file.path, new, outline, |it| {
-        values.contains(&line_of(it)) || (it.call.is_some() && is_beside(line_of(it)))
+        it.call.is_some() && is_beside(line_of(it))
     }));
     let Some(old) = file.old.as_ref().filter(|_| !outline.definitions.is_empty()) else {
         return all;
@@ -141,6 +151,25 @@ fn changed_mentions(file: &FileChange, outline: &Outline) -> Vec<Mention> {
         }));
     }
     all
+}
+
+/// The names in the value of a local variable that is called, since one of them is what runs.
+fn behind_variable(text: &Text, called: &Mention) -> Vec<Mention> {
+    let line = text.line_of(called.offset);
+    let assignments = [" = ", " := "].map(|sign| format!(" {}{sign}", called.name));
+    let value = (line.saturating_sub(WHOLE_LINES)..line).rev().find_map(|line| {
+        let (_, value) =
+            assignments.iter().find_map(|it| text.line(line).split_once(it.as_str()))?;
+        Some((text.span(line..line + 1).start + text.line(line).len() - value.len(), value))
+    });
+    let names = value.into_iter().flat_map(|(start, value)| {
+        code_names(value).map(move |(at, name)| Mention {
+            path: called.path.clone(),
+            offset: start + at,
+            name: name.to_owned(),
+        })
+    });
+    names.collect()
 }
 
 /// The lines of a definition without the rest of a long docstring, or only its start.

@@ -1,6 +1,7 @@
 //! Tells the finder who uses the definitions that changed, so that it need not search.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use anyhow::Result;
 
@@ -9,11 +10,11 @@ use super::shown_lines::ShownLines;
 use base::finding::Span;
 use base::path::RepoPath;
 use base::secrets::redact;
-use base::text::count;
+use base::text::{clip, count};
 use checks::Checker;
 use checks::symbols::{self, ChangeKind, DefinitionChange, Use, UseStatus};
 use llm::estimate_tokens;
-use repo::Change;
+use repo::{Change, listing};
 
 /// The model is kept waiting while these are parsed.
 const MOST_FILES: usize = 60;
@@ -21,6 +22,12 @@ const MARKS: [(char, &str); 2] = [
     ('!', "a check has already reported as broken, so leave it"),
     ('?', "has the same name, and that only you can judge"),
 ];
+/// So many uses in one prompt are shown with the lines around them, which tell what they are given
+/// and what is done with the result.
+const USES_WITH_CONTEXT: usize = 3;
+const LINES_BEFORE: usize = 2;
+const LINES_AFTER: usize = 3;
+const LINE_CHARACTERS: usize = 160;
 const USES_SHOWN: usize = 4;
 const USES_SHOWN_IF_IT_CAN_BREAK: usize = 8;
 
@@ -53,6 +60,9 @@ impl Callers {
             let uses = symbols::uses_of(change, definitions, &checker.outlines, most_files).await?;
             for used in uses.found {
                 let Use { definition_change, site, status } = &used;
+                if !matches!(status, UseStatus::Broken(_)) && symbols::is_copy(&site.path) {
+                    continue;
+                }
                 let home = &definition_change.site.path;
                 let class = definition_change.class.as_deref();
                 let is_edited = definition_change.kind == ChangeKind::Edited;
@@ -93,9 +103,9 @@ impl Callers {
         &self,
         paths: &[&RepoPath],
         is_wanted: impl Fn(&str) -> bool,
-        in_view: &ShownLines,
+        in_view: &mut ShownLines,
         mut tokens: u64,
-    ) -> (String, Vec<(&RepoPath, &Span)>) {
+    ) -> (String, Vec<(&RepoPath, Span)>) {
         let mut text = String::new();
         let mut shown = Vec::new();
         for candidates in &self.0 {
@@ -118,9 +128,7 @@ impl Callers {
             if let Some(left) = tokens.checked_sub(estimate_tokens(&list)) {
                 tokens = left;
                 text += &list;
-                shown.extend(
-                    uses.into_iter().map(|usage| (&usage.definition_change.site.path, &usage.site)),
-                );
+                shown.extend(uses);
             }
         }
         for (mark, meaning) in MARKS {
@@ -128,8 +136,36 @@ impl Callers {
                 text += &format!("`{mark}` marks a use that {meaning}.\n");
             }
         }
-        (text, shown)
+        let mut contexts = 0;
+        let mut sites = Vec::new();
+        for Use { definition_change, site, status } in shown {
+            let is_wanted = contexts < USES_WITH_CONTEXT
+                && !matches!(status, UseStatus::Broken(_))
+                && !checks::is_test(&site.path)
+                && !in_view.has(&site.path, site.lines().start);
+            let mut lines = site.lines();
+            if is_wanted {
+                let around = lines.start.saturating_sub(LINES_BEFORE)..lines.end + LINES_AFTER;
+                let block = context(site, around.clone());
+                if let Some(left) = tokens.checked_sub(estimate_tokens(&block)) {
+                    (tokens, contexts, lines) = (left, contexts + 1, around);
+                    text += &block;
+                    in_view.add(&site.path, lines.clone());
+                }
+            }
+            let range = site.text.span(lines.start..lines.end.min(site.text.line_count()));
+            sites.push((&definition_change.site.path, Span { range, ..site.clone() }));
+        }
+        (text, sites)
     }
+}
+
+/// Some lines around a use, for a prompt.
+fn context(site: &Span, lines: Range<usize>) -> String {
+    let Span { path, text, .. } = site.redacted();
+    let rows = listing::numbered(&text, lines);
+    let rows: Vec<_> = rows.map(|row| clip(row.trim_end(), LINE_CHARACTERS).into_owned()).collect();
+    format!("<caller path={}>\n{}\n</caller>\n", serde_json::json!(path), rows.join("\n"))
 }
 
 /// The prompt's list of the uses of one definition. Leaves in `uses` those that it shows.

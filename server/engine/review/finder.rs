@@ -173,14 +173,11 @@ impl<'a> Finder<'a> {
             context.rules(job, &self.agent_spec, &rules, extent, room)
         );
         let mut in_view = bundle.shown_lines();
-        // What tests call is the code under test, or the same few helpers.
-        let code: Vec<_> = paths.iter().copied().filter(|path| !checks::is_test(path)).collect();
-        let users = if code.is_empty() { &paths } else { &code };
         let (least, most) = DEFINITIONS_TOKENS.into_inner();
         let room = (bundle.tokens() / 4).clamp(least, most).min(bundle.capacity / 6);
-        let (definitions, used) = surroundings.callees.for_prompt(users, &mut in_view, room);
+        let (definitions, used) = surroundings.callees.for_prompt(&paths, &mut in_view, room);
         let room = CALLERS_TOKENS.min(bundle.capacity / 6);
-        let (users, shown) = surroundings.callers.for_prompt(&paths, |_| true, &in_view, room);
+        let (users, shown) = surroundings.callers.for_prompt(&paths, |_| true, &mut in_view, room);
         let mut analyzed = AnalyzerPrompt::default();
         if self.agent_spec.has_room() {
             analyzed = context.prompt_context.analyzers.for_finder(&paths).await;
@@ -235,7 +232,7 @@ impl<'a> Finder<'a> {
                 context.validator.add_used(dependencies, definition).await;
             }
             for (_, user) in shown.iter().filter(|(defined, _)| **defined == file.path) {
-                dependencies.add_line(user);
+                dependencies.add_lines(user);
             }
             if files.len() == 1 {
                 continue;

@@ -94,9 +94,9 @@ impl<'a> Handover<'a> {
         if let Some(callers) = self.callers.get(cause, search).await {
             let most = room(&text, USERS_TOKENS);
             let is_wanted = |label: &str| names.count_in(label) > 0;
-            let (users, sites) = callers.for_prompt(&[cause], is_wanted, &shown, most);
+            let (users, sites) = callers.for_prompt(&[cause], is_wanted, &mut shown, most);
             text += &users;
-            sites.into_iter().for_each(|(_, site)| dependencies.add_line(site));
+            sites.into_iter().for_each(|(_, site)| dependencies.add_lines(&site));
         }
 
         let mut results = Vec::new();

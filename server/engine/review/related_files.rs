@@ -1,9 +1,13 @@
 //! Which changed files belong together: code with its tests, and files that use each other.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
+use super::names::code_names;
 use base::path::RepoPath;
 use checks::is_test;
+use repo::FileChange;
+use syntax::Outline;
 
 /// Two files of which the first uses a definition of the second.
 pub type Link = (RepoPath, RepoPath);
@@ -36,6 +40,28 @@ pub fn groups(
         group.sort_by_key(|&file| (is_test(paths[file]), file));
     }
     groups
+}
+
+/// Links each file whose added lines name a function or class to the one file that adds that.
+pub fn by_new_names(files: &[(FileChange, Arc<Outline>)]) -> Vec<Link> {
+    let mut homes = HashMap::<_, Vec<_>>::new();
+    for (file, outline) in files {
+        let Some(text) = &file.new else { continue };
+        let added = outline.definitions.iter().filter(|definition| {
+            (definition.kind.is_function() || definition.kind.is_class())
+                && file.is_added(text.line_of(definition.name_range.start))
+        });
+        added.for_each(|it| homes.entry(it.name.as_str()).or_default().push(&file.path));
+    }
+    let mut links = Vec::new();
+    for (file, _) in files {
+        let added = file.added_text();
+        let named = code_names(&added).filter_map(|(_, name)| homes.get(name));
+        let homes = named.filter(|homes| homes.len() == 1 && *homes[0] != file.path);
+        links.extend(homes.map(|homes| (file.path.clone(), homes[0].clone())));
+    }
+    links.dedup();
+    links
 }
 
 /// Each test with the file that it is named after. Of several, that shares most folders with it.

@@ -68,6 +68,22 @@ fn a_call_is_followed_in_each_kind_of_language() {
 }
 
 #[test]
+fn the_finder_sees_where_a_changed_constant_is_used_and_how_a_new_name_is_imported() {
+    let file = |limit: &str| {
+        let gap = "pass\n".repeat(70);
+        format!("from math import ceil\n{gap}LIMIT = {limit}\n{gap}print(rows[:LIMIT])\n{gap}")
+    };
+    let server = spotter();
+    let project = reviewed_by(&server, &[("cart.py", &file("10"))]);
+    project.write("cart.py", file("ceil(9.5)"));
+    project.review(&[]).json(0);
+    assert_has(
+        &server.requests()[0].prompt,
+        &["1  from math import ceil\n…", "143  print(rows[:LIMIT])"],
+    );
+}
+
+#[test]
 fn a_name_that_is_only_spelled_alike_is_not_listed_as_a_use() {
     let cart = |parameters| format!("class Cart:\n    def close({parameters}):\n        pass\n");
     let server = calling(vec![("find_symbol", json!({"name": "Cart.close"}))]);
@@ -147,7 +163,10 @@ fn the_verifier_sees_the_callers_and_the_other_changes_that_name_the_code() {
     project.write("mail.py", "SUBJECT = 'Your receipt'\n");
     project.review(&[]).json(0);
     let prompt = &server.verifications()[0].prompt;
-    assert_has(prompt, &["due = total(items)", "skips the header"]);
+    assert_has(
+        prompt,
+        &["pay.py:3: due = total(items)", "1  from cart import total", "skips the header"],
+    );
     assert_lacks(prompt, &["Your receipt"]);
 
     for (path, verifications) in [("mail.py", 1), ("NEWS.md", 2)] {

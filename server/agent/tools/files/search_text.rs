@@ -42,9 +42,9 @@ pub struct SearchText {
     include_globs: Vec<String>,
     #[serde(default)]
     exclude_globs: Vec<String>,
-    /// Lines to show around each match, at most 50.
+    /// Lines to show around each match.
     #[serde(default)]
-    #[schemars(range(max = MOST_CONTEXT_LINES))]
+    #[schemars(range(max = 5))]
     context_lines: usize,
     #[schemars(range(min = 1, max = 10_000))]
     max_results: Option<usize>,
@@ -53,6 +53,7 @@ pub struct SearchText {
     max_preview_bytes: Option<usize>,
 }
 
+/// For our own agents, to whom a further request costs more than a long result.
 const MOST_CONTEXT_LINES: usize = 50;
 const RESULTS_FOR_AGENTS: usize = 50;
 const BYTES_WITH_CONTEXT: usize = 12_000;

@@ -32,9 +32,8 @@ const LINE_CHARACTERS: usize = 240;
 #[derive(Deserialize, JsonSchema)]
 struct ReadDependency {
     package: String,
-    /// A function or class to show, or text to find.
+    /// A function or class to show, or text to find. Without it, `path` is read or listed.
     query: Option<String>,
-    /// A file or folder in the package.
     path: Option<String>,
     start_line: Option<usize>,
 }
