@@ -43,6 +43,7 @@ mod finding_text;
 mod gaps;
 mod grouping;
 mod handover;
+mod looked_up;
 mod merging;
 mod names;
 mod paths;

@@ -133,7 +133,11 @@ fn the_verifier_is_handed_what_the_finder_read_even_if_that_came_from_the_cache(
             ("read_file", json!({"path": "notes.txt"})),
             ("read_file", json!({"path": "cart.py"})),
         ]),
-        _ => submit(&[with(claim("cart.py", 2, FAULT), "message", "`load_rows` gives no header.")]),
+        _ => submit(&[with(
+            claim("cart.py", 2, FAULT),
+            "message",
+            "`load_rows` gives no `order` a header.",
+        )]),
     });
     let rows = [&filler("before"), loader, &filler("after")].concat();
     let project = reviewed_by(&server, &[("rows.txt", &rows), ("notes.txt", "All are prices.\n")]);
@@ -144,7 +148,7 @@ fn the_verifier_is_handed_what_the_finder_read_even_if_that_came_from_the_cache(
     assert_eq!(requests(&project), 1);
     let prompt = &server.verifications()[0].prompt;
     assert_has(prompt, &["606      return rows  # with no header", "All are prices."]);
-    assert_lacks(prompt, &["before_7", "after_7"]);
+    assert_lacks(prompt, &["before_70", "after_70"]);
     assert_eq!(prompt.matches("def total(prices)").count(), 1);
 
     assert_eq!(requests(&project), 0);

@@ -166,6 +166,7 @@ fn definitions(holders: &[File<'_>], query: &str, name: &str) -> Option<String> 
             let parent = definition.parent.map(|parent| &outline.definitions[parent]);
             let owner = definition.owner.clone().or_else(|| parent?.owner.clone());
             let is_of_class = parent.is_some_and(|parent| parent.name == class)
+                || path.file_name().split('.').next() == Some(class)
                 || owner.is_some_and(|owner| text.as_str()[owner].contains(class));
             let kinds = DefinitionKind::Constant..=DefinitionKind::Mixin;
             (kinds.contains(&definition.kind) || definition.signature.is_some())
