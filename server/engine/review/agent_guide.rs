@@ -107,7 +107,9 @@ pub fn kept_lines(text: &Text, extent: GuideExtent, files: &[RepoPath]) -> Vec<b
             if is_kept {
                 kept[lines.clone()].fill(true);
                 kept[lead_in.as_ref().map_or(0..0, |(lines, _)| lines.clone())].fill(true);
-                headings.iter().for_each(|(_, line, _)| kept[*line] = true);
+                for (_, line, _) in &headings {
+                    kept[*line] = true;
+                }
             }
             if !is_part && passage.trim_end().trim_end_matches('*').ends_with(':') {
                 let is_rule = ABOUT_REVIEWS.is_match(passage) || DEMAND.is_match(passage);

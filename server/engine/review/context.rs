@@ -240,10 +240,8 @@ impl<'a> ReviewContext<'a> {
 
     /// The author's focus, for a prompt.
     pub fn focus(&self) -> String {
-        let focus = self.prompt_context.focus.iter();
-        focus
-            .map(|focus| format!("The author asks you to look most closely at: {focus}\n\n"))
-            .collect()
+        let Some(focus) = &self.prompt_context.focus else { return String::new() };
+        format!("The author asks you to look most closely at: {focus}\n\n")
     }
 
     /// As much of the rules as fits in `tokens`.

@@ -89,7 +89,9 @@ impl<'a> Handover<'a> {
             let is_wanted = |label: &str| names.count_in(label) > 0;
             let (users, sites) = callers.for_prompt(&[cause], is_wanted, &mut shown, most);
             text += &users;
-            sites.into_iter().for_each(|(_, site)| dependencies.add_lines(&site));
+            for (_, site) in sites {
+                dependencies.add_lines(&site);
+            }
         }
 
         let mut results = Vec::new();

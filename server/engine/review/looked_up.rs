@@ -73,8 +73,9 @@ pub fn for_prompt(
         tokens = tokens.saturating_sub(size);
         unrelated_left = unrelated_left.saturating_sub(if is_related { 0 } else { size });
         prompt += &block;
-        for (place, _) in places.iter().zip(kept).filter(|(_, is_kept)| *is_kept) {
-            place.iter().for_each(|(path, line)| shown.add(path, [*line]));
+        let in_view = places.into_iter().zip(kept).filter(|(_, is_kept)| *is_kept);
+        for (path, line) in in_view.filter_map(|(place, _)| place) {
+            shown.add(&path, [line]);
         }
         true
     });
@@ -135,7 +136,9 @@ fn near_names(rows: &[&str], wanted: &[bool], names: &FindingNames, mut tokens: 
         let size = more.iter().map(|&row| estimate_tokens(rows[row]) + 2).sum();
         if let Some(left) = tokens.checked_sub(size) {
             tokens = left;
-            more.into_iter().for_each(|row| kept[row] = true);
+            for row in more {
+                kept[row] = true;
+            }
         }
     }
     kept

@@ -158,7 +158,10 @@ impl<'a> Review<'a> {
             let model = verifier.unwrap_or(finder);
             let context = ReviewContext::new(tools, change, prompt_context, dismissals, cache);
             result = job
-                .supervise(context.limits().job_seconds, prior.recheck(job, &context, model))
+                .supervise(
+                    context.limits().job_seconds,
+                    Box::pin(prior.recheck(job, &context, model)),
+                )
                 .await;
         }
         let prior_prompt = prior.to_prompt(prior.pushed.as_ref().unwrap_or(change));
@@ -196,8 +199,9 @@ impl<'a> Review<'a> {
                 progress: &mut progress,
                 finder_calls: HashMap::new(),
             };
-            let outcome =
-                job.supervise(context.limits().job_seconds, scheduler.run(&checker)).await;
+            let outcome = job
+                .supervise(context.limits().job_seconds, Box::pin(scheduler.run(&checker)))
+                .await;
             result = result.and(outcome);
             progress.finish(report);
             report.scope.files.clone_from(&context.versions);

@@ -130,6 +130,7 @@ pub fn check_names(settings: &Settings) -> Result<()> {
         return Ok(());
     }
     let mut names: Vec<&str> = built_in_registry().names();
+    names.push(tools::names::READ_DEPENDENCY);
     for CustomTool { name, .. } in &settings.tools.custom {
         ensure!(
             !names.contains(&name.as_str()),

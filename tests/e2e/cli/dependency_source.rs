@@ -34,6 +34,18 @@ fn the_tool_is_not_offered_where_nothing_is_installed() {
 }
 
 #[test]
+fn the_tool_is_offered_only_if_it_is_allowed() {
+    let server = spotter();
+    let project = faulty_cart(&server);
+    install(&project.root, "node_modules/money/index.js", "");
+    for name in ["read_file", "read_dependency"] {
+        project.user_settings(&format!("tools.allow = ['{name}']\n"));
+        project.review(&[]).json(0);
+        assert_eq!(server.requests().pop().unwrap().tools, [name, "submit_review"]);
+    }
+}
+
+#[test]
 fn a_definition_is_found_in_each_kind_of_store() {
     let names =
         ["@shop/money", "PyMoney", "money.rounding", "shop/coins", "fast_money", "cash", "purse"];

@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::dispatch::{PreparedCall, ToolContext, ToolOutput, ToolRegistry, schema_for};
+use crate::tools::names;
 use base::path::RepoPath;
 use base::policy::{Access, DEPENDENCY_FOLDERS, Effect};
 use base::secrets::Redacted;
@@ -53,7 +54,7 @@ pub fn add_dependency_reader(registry: ToolRegistry, sources: PackageSources) ->
         return registry;
     }
     let spec = ToolSpec {
-        name: "read_dependency",
+        name: names::READ_DEPENDENCY,
         description: "Shows an installed package's source. Use it if a fault turns on what a \
                       library does.",
         parameters: schema_for::<ReadDependency>(),
