@@ -43,10 +43,14 @@ pub async fn run(invocation: &Invocation, arguments: &ProveArguments) -> Outcome
         }
         (OutputFormat::Text, Some(finding)) if report.dropped_because.is_none() => {
             print(&render::FindingPrinter::default().in_full(finding));
+            let id = &finding.id;
             if finding.is_proven() {
-                let id = &finding.id;
                 print(&format!(
                     "Next: `secondlook fix {id}`, with --with-test to keep the test.\n"
+                ));
+            } else if report.failure.is_none() {
+                print(&format!(
+                    "To have another test written: `secondlook prove {id} --no-cache`.\n"
                 ));
             }
         }

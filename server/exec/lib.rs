@@ -53,6 +53,7 @@ pub use self::helper::run_if_asked as run_helper_if_asked;
 pub use self::output_buffer::OutputExcerpt;
 pub use self::overlay::WrittenFiles;
 pub use self::package_manager_env::PackageManagerEnv;
+pub use self::python_imports::has_packages_in_src;
 pub use self::quoting::command_line;
 pub use self::runner::{Approver, CommandRunner};
 pub use self::running_command::{CommandUpdate, RunningCommand};

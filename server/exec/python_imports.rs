@@ -41,11 +41,17 @@ pub(crate) fn redirect(
 
 /// The folders that hold the packages of a Python project in `folder`, if there is one.
 fn own_folders(folder: &Path) -> Vec<PathBuf> {
-    if !["pyproject.toml", "setup.py"].iter().any(|manifest| folder.join(manifest).exists()) {
-        return Vec::new();
-    }
-    let source = folder.join("src");
+    let own = is_project(folder).then(|| folder.to_owned());
+    own.into_iter().chain(has_packages_in_src(folder).then(|| folder.join("src"))).collect()
+}
+
+/// Whether a Python project in `folder` keeps its packages in `src`, which a copy then imports from.
+pub fn has_packages_in_src(folder: &Path) -> bool {
     let is_module = |entry: std::fs::DirEntry| entry.path().extension() == Some("py".as_ref());
-    let holds_packages = source.read_dir().is_ok_and(|all| !all.flatten().any(is_module));
-    [folder.to_owned()].into_iter().chain(holds_packages.then_some(source)).collect()
+    is_project(folder)
+        && folder.join("src").read_dir().is_ok_and(|all| !all.flatten().any(is_module))
+}
+
+fn is_project(folder: &Path) -> bool {
+    ["pyproject.toml", "setup.py"].iter().any(|manifest| folder.join(manifest).exists())
 }

@@ -30,13 +30,15 @@ pub async fn prove(editor: &Arc<Editor>, session: &Arc<Session>, finding: Findin
     let handle =
         JobHandle::start(editor, session, JobKind::Other, "Proving", &CancellationToken::new())
             .await;
-    let request = ProveRequest { target: ProveTarget::Shown(Box::new(finding)), no_cache: false };
+    // Whoever asks again after a proof that showed nothing wants another try.
+    let no_cache = finding.proof().is_some() && !finding.is_proven();
+    let request = ProveRequest { target: ProveTarget::Shown(Box::new(finding)), no_cache };
     let mut report = engine::proof::run(session, &handle.job, request).await;
     drop(handle);
+    publisher::refresh(editor, vec![RefreshReason::Edited(file)]).await;
     if let Some(error) = report.failure.take() {
         return Err(error);
     }
-    publisher::refresh(editor, vec![RefreshReason::Edited(file)]).await;
     let finding = report.finding.as_ref().filter(|_| report.dropped_because.is_none());
     if let Some((finding, proof)) = finding.and_then(|it| Some((it, it.failing_proof()?))) {
         let heading = format!("# {}\n\n`{}`", one_line(&finding.title), finding.site.location());

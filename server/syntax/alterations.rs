@@ -1,6 +1,7 @@
 //! Altered copies of a file, which show whether a test runs its code or only reads it.
 
 use std::ops::Range;
+use std::path::Path;
 use std::sync::Arc;
 
 use tree_sitter::Node;
@@ -9,56 +10,70 @@ use crate::Parsed;
 use base::path::RepoPath;
 use base::text::Text;
 
-/// By language, a statement that ends the process in a way that no handler can catch.
-const EXITS: [(&str, &str); 11] = [
-    ("Python", "__import__('os')._exit(97)"),
-    ("JavaScript", JAVASCRIPT_EXIT),
-    ("TypeScript", JAVASCRIPT_EXIT),
-    ("TSX", JAVASCRIPT_EXIT),
-    ("Go", "go func() { panic(97) }(); <-make(chan int);"),
-    ("Rust", "if true { ::std::process::abort() };"),
-    ("PHP", "exit(97);"),
-    ("Ruby", "exit!(97);"),
-    ("Java", "Runtime.getRuntime().halt(97);"),
-    ("C#", "System.Environment.Exit(97);"),
-    ("C", "__builtin_trap();"),
+/// By language, a statement that makes the folder `MARK`, and then ends the process in a way that no
+/// handler can catch. Go and C have no way to make one without an import.
+const EXITS: [(&str, &str); 9] = [
+    ("Python", "__import__('os').mkdir(MARK); __import__('os')._exit(97)"),
+    (
+        "JavaScript",
+        "(process.getBuiltinModule || require)('fs').mkdirSync(MARK), process.kill(process.pid, 9)",
+    ),
+    ("Go", "go func() { panic(97) }(); <-make(chan int)"),
+    ("Rust", "if ::std::fs::create_dir(MARK).is_ok() { ::std::process::abort() }"),
+    ("PHP", "mkdir(MARK); exit(97)"),
+    ("Ruby", "::Dir.mkdir(MARK); ::Process.exit!(97)"),
+    ("Java", "new java.io.File(MARK).mkdir(); Runtime.getRuntime().halt(97)"),
+    ("C#", "System.IO.Directory.CreateDirectory(MARK); System.Environment.Exit(97)"),
+    ("C", "__builtin_trap()"),
 ];
-const JAVASCRIPT_EXIT: &str = "process.kill(process.pid, 'SIGKILL');";
 
 impl Parsed {
-    /// The text with each group of lines put in as comments, before the line whose number it comes
-    /// with, or else at the end. It reads differently and does the same. `None` if no such text was
-    /// found.
-    pub fn with_comments(&self, path: &RepoPath, groups: &[(usize, Vec<&str>)]) -> Option<Text> {
+    /// The text with comments that change how it reads, and not what it does. Each range of lines
+    /// gets one at the end of each line, and the lines that come with it before its first. What cannot
+    /// go there goes at the end of the file, or is left out. `None` if no such text was found.
+    pub fn with_comments(
+        &self,
+        path: &RepoPath,
+        groups: &[(Range<usize>, Vec<&str>)],
+    ) -> Option<Text> {
         let text = &self.text;
         let end = text.as_str().len();
         // The bar keeps a line from being read as a directive.
-        let mark = if ["Python", "Ruby"].contains(&self.language.name) { "# |" } else { "// |" };
+        let start = if ["Python", "Ruby"].contains(&self.family()) { "# |" } else { "// |" };
         // A `#!` line, `<?php` and a declared encoding have to stay at the top.
         let first_free = if text.line(1).starts_with('#') { 2 } else { 1 };
-        let placed = |keeps_places: bool| {
-            let edits = groups.iter().map(|(line, lines)| {
+        let above = |keeps_places: bool| {
+            let filled = groups.iter().filter(|(_, others)| !others.is_empty());
+            let edits = filled.map(|(Range { start: line, .. }, others)| {
                 let is_free = keeps_places
                     && (first_free..text.line_count()).contains(line)
                     && !text.line(line - 1).ends_with('\\');
                 let at = if is_free { text.span(*line..line + 1).start } else { end };
-                let start = if at == end { "\n" } else { "" };
-                let comments = lines.iter().map(|line| format!("{mark} {line} |\n"));
-                (at, start.to_owned() + &comments.collect::<String>())
+                let comments = others.iter().map(|other| format!("{start} {other} |\n"));
+                (at, if at == end { "\n" } else { "" }.to_owned() + &comments.collect::<String>())
             });
-            with_insertions(text, edits.collect())
+            edits.collect::<Vec<_>>()
         };
-        [true, false].into_iter().map(placed).find(|altered| {
+        let beside = groups.iter().flat_map(|(lines, _)| lines.clone()).filter_map(|line| {
+            let code = text.line(line);
+            let at = text.span(line..line + 1).start + code.len();
+            let is_in_prose = self.prose_around(at).is_some_and(|prose| prose.start < at);
+            (!is_in_prose && !code.ends_with('\\') && !code.starts_with('#'))
+                .then(|| (at, format!(" {start}")))
+        });
+        let fullest = beside.chain(above(true)).collect();
+        let candidates = [fullest, above(true), above(false)].into_iter();
+        let candidates = candidates.filter(|edits| !edits.is_empty());
+        candidates.map(|edits| with_insertions(text, edits)).find(|altered| {
             let parsed = Self::of(path, &Arc::new(Text::new(altered.as_str())));
             parsed.is_some_and(|parsed| parsed.tokens() == self.tokens())
         })
     }
 
-    /// The text in which each function that has one of these lines ends the process when it is
-    /// called. `None` if there is no such function.
-    pub fn with_exits(&self, lines: &[Range<usize>]) -> Option<Text> {
-        let name = if self.language.name == "C++" { "C" } else { self.language.name };
-        let (_, exit) = EXITS.iter().find(|(language, _)| *language == name)?;
+    /// The text in which each function that has one of these lines makes the folder `mark` and ends
+    /// the process when it is called. `None` if there is no such function.
+    pub fn with_exits(&self, lines: &[Range<usize>], mark: &Path) -> Option<Text> {
+        let exit = self.exit(mark)?;
         let has_lines = |node: &Node<'_>| {
             let own = self.text.lines_of(&node.byte_range());
             lines.iter().any(|lines| lines.start < own.end && own.start < lines.end)
@@ -70,27 +85,54 @@ impl Parsed {
             let is_function = ["function", "method", "constructor", "func_literal"]
                 .iter()
                 .any(|word| node.kind().contains(word));
-            let body = node.child_by_field_name("body").filter(|_| is_function);
-            edits.extend(body.and_then(|body| self.first_statement(body, exit)));
+            if let Some(body) = node.child_by_field_name("body").filter(|_| is_function) {
+                edits.extend(self.first_statement(body, &exit));
+            }
         }
         (!edits.is_empty()).then(|| with_insertions(&self.text, edits))
     }
 
-    /// Where and how `statement` is put at the start of a function's body.
-    fn first_statement(&self, body: Node<'_>, statement: &str) -> Option<(usize, String)> {
+    /// The text that does the same once it has been loaded. `None` in a language whose files run no
+    /// statement then.
+    pub fn with_exit_on_load(&self, mark: &Path) -> Option<Text> {
+        let start = match self.family() {
+            "Python" | "Ruby" => "",
+            "JavaScript" if self.code.is_none() => ";",
+            _ => return None,
+        };
+        let statement = format!("\n{start}{}\n", self.exit(mark)?);
+        Some(with_insertions(&self.text, vec![(self.text.as_str().len(), statement)]))
+    }
+
+    fn exit(&self, mark: &Path) -> Option<String> {
+        let (_, exit) = EXITS.iter().find(|(language, _)| *language == self.family())?;
+        Some(exit.replace("MARK", &format!("{:?}", mark.to_str()?)))
+    }
+
+    /// The language whose statements work in this one.
+    fn family(&self) -> &'static str {
+        match self.language.name {
+            "TypeScript" | "TSX" => "JavaScript",
+            "C++" => "C",
+            name => name,
+        }
+    }
+
+    /// The insertions that put `statement` at the start of a function's body.
+    fn first_statement(&self, body: Node<'_>, statement: &str) -> Vec<(usize, String)> {
         let start = body.start_byte();
-        let before =
-            &self.code()[self.text.span(self.text.lines_of(&(start..start + 1))).start..start];
-        match (self.language.name, body.kind()) {
-            ("Python", _) if before.trim().is_empty() => {
-                Some((start, format!("{statement}\n{before}")))
+        let line = self.text.span(self.text.lines_of(&(start..start + 1)));
+        let before = &self.code()[line.start..start];
+        let is_block = body.kind().ends_with("block") || body.kind() == "compound_statement";
+        match self.family() {
+            "Python" if before.trim().is_empty() => vec![(start, format!("{statement}\n{before}"))],
+            "Python" => vec![(start, format!("{statement}; "))],
+            "Ruby" if body.kind() == "body_statement" => vec![(start, format!("{statement}; "))],
+            _ if is_block && self.code()[start..].starts_with('{') => {
+                vec![(start + 1, format!(" {statement};"))]
             }
-            ("Python", _) => Some((start, format!("{statement}; "))),
-            ("Ruby", "body_statement") => Some((start, format!("{statement} "))),
-            (_, kind) if kind.ends_with("block") || kind == "compound_statement" => {
-                self.code()[start..].starts_with('{').then(|| (start + 1, format!(" {statement}")))
-            }
-            _ => None,
+            "JavaScript" => vec![(start, format!("({statement}, ")), (body.end_byte(), ")".into())],
+            _ => Vec::new(),
         }
     }
 
@@ -139,11 +181,14 @@ mod tests {
             ("a.go", "package a\nfunc f() {\n}\n", "package a\nfunc f() {\n// | old |\n}\n"),
         ] {
             let (path, parsed) = parsed(name, source);
-            let altered = parsed.with_comments(&path, &[(2, vec!["old"])]).unwrap();
+            let altered = parsed.with_comments(&path, &[(2..2, vec!["old"])]).unwrap();
             assert_eq!(altered.as_str(), expected);
         }
+        let (path, changed) = parsed("a.py", "a = 1\r\nb = '''\r\n'''\r\n");
+        let altered = changed.with_comments(&path, &[(0..2, Vec::new())]).unwrap();
+        assert_eq!(altered.as_str(), "a = 1 # |\r\nb = '''\r\n'''\r\n");
         let (path, template) = parsed("a.php", "<?php f(); ?>\n<p>\n</p>\n");
-        assert!(template.with_comments(&path, &[(2, vec!["old"])]).is_none());
+        assert!(template.with_comments(&path, &[(2..2, vec!["old"])]).is_none());
     }
 
     #[test]
@@ -152,6 +197,7 @@ mod tests {
             ("a.py", "class A:\n    def f(self):\n        if a:\n            b()\n"),
             ("a.py", "a = 1\ndef f(): return 1\n"),
             ("a.js", "const f = () => {\n  g();\n};\n"),
+            ("a.js", "g();\nconst f = (a) => (b) => ({ a, b });\n"),
             ("a.ts", "class A {\n  f(): void {}\n}\n"),
             ("a.tsx", "function f() {\n  return <p />;\n}\n"),
             ("a.go", "package a\nfunc (a A) f() int {\n\treturn 1\n}\n"),
@@ -163,13 +209,12 @@ mod tests {
             ("a.c", "int f(void) {\n  return 1;\n}\n"),
             ("a.cpp", "int f() {\n  return 1;\n}\n"),
         ] {
-            let altered = parsed(name, source).1.with_exits(std::slice::from_ref(&(1..2)));
+            let altered =
+                parsed(name, source).1.with_exits(std::slice::from_ref(&(1..2)), "/m".as_ref());
             let altered = altered.expect(name);
-            let exits = EXITS.iter().filter(|(_, exit)| altered.as_str().contains(exit));
-            assert!(exits.count() > 0, "{name}");
             assert!(!parsed(name, altered.as_str()).1.tree.root_node().has_error(), "{name}");
         }
         let (_, constant) = parsed("a.py", "def f(): pass\nLIMIT = 1\n");
-        assert!(constant.with_exits(std::slice::from_ref(&(1..2))).is_none());
+        assert!(constant.with_exits(std::slice::from_ref(&(1..2)), "/m".as_ref()).is_none());
     }
 }

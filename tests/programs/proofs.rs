@@ -34,17 +34,28 @@ fn pytest_runs_the_test_alone() {
     let command = shop.assert_shown(PYTEST, &test, "proven", "assert 2 == 3");
     assert_eq!(command, "PYTHONPATH=. pytest ./tests/test_proof.py");
     shop.assert_inconclusive(PYTEST, "import absent\ndef test_a(): pass\n", "cannot load");
+    let crashing = pytest("cart.total([1]) or __import__('os')._exit(3)");
+    assert_eq!(shop.proof(PYTEST, &crashing)["status"], "proven");
     let skipped = pytest("__import__('pytest').skip()");
     shop.assert_inconclusive(PYTEST, &skipped, "skipped");
 }
 
 #[test]
-fn pytest_cannot_pass_a_gate_because_no_test_loads() {
-    let shop = python();
-    shop.project.write("tests/test_other.py", format!("import absent\n{FAILING_PYTEST}"));
-    shop.write_test(PYTEST, "import absent\ndef test_a(): pass\n");
-    let error = shop.project.review(&["--fail-on=proven", "--yes"]).error();
-    assert_has(&error, &["tests/test_other.py cannot load", "absent"]);
+fn pytest_cannot_pass_a_gate_because_the_test_could_not_run() {
+    let gate = |path: &str, content: &str, test: &str| {
+        let shop = python();
+        shop.project.write(path, content);
+        shop.write_test(PYTEST, test);
+        shop.project.review(&["--fail-on=proven", "--yes"]).error()
+    };
+    let unloadable = "import absent\ndef test_a(): pass\n";
+    assert_has(
+        &gate("tests/test_other.py", unloadable, unloadable),
+        &["test_other.py cannot load"],
+    );
+    let fair = pytest("assert cart.total([1, 2]) == 3");
+    let deselecting = "[pytest]\naddopts = -k other\n";
+    assert_has(&gate("pytest.ini", deselecting, &fair), &["cannot load after the change"]);
 }
 
 #[test]
@@ -55,7 +66,11 @@ fn python_that_reads_the_source_proves_nothing_however_it_gets_at_it() {
     for (rest, words) in [
         ("cart.total([1])\nassert '1:' not in text", "reads the source"),
         ("cart.total([1])\nassert 'sum(prices)' in text", "reads the source"),
-        ("assert 'Slice' not in ast.dump(getattr(ast, 'parse')(text))", "without calling"),
+        (
+            "cart.total([1])\nassert '    return sum(prices)' in text.splitlines()",
+            "reads the source",
+        ),
+        ("assert 'Slice' not in ast.dump(ast.parse(text)), text", "without running"),
     ] {
         shop.assert_inconclusive("check.py", &format!("{start}{rest}\n"), words);
     }
@@ -75,7 +90,8 @@ fn python_reproduces_a_fault_in_new_code_only_by_calling_it() {
     }
     for (rest, words) in [
         ("mean([3])\nassert False", "whatever the code does"),
-        ("value = 1\nassert value == 2", "without calling"),
+        ("import time\nassert not time.time(), time.time()", "without running"),
+        ("assert mean([2]) == expected", "mistake of its own"),
         ("import absent", "cannot load"),
     ] {
         shop.assert_inconclusive("check.py", &format!("from cart import mean\n{rest}\n"), words);
@@ -85,6 +101,28 @@ fn python_reproduces_a_fault_in_new_code_only_by_calling_it() {
         "import cart\nassert cart.total([1]) == 2\n",
         "both sides",
     );
+}
+
+#[test]
+fn python_takes_neither_a_new_helper_nor_a_new_message_for_code_that_the_base_lacks() {
+    let old = "def total(prices):\n    raise KeyError('prices not found')\n";
+    let new = old.replace("not found", "are missing");
+    let changes = [("cart.py", &*new), ("tests/helper.py", "")];
+    let shop = Proving::new(&[("cart.py", old)], &changes, claim("cart.py", 2, "raise KeyError"));
+    for start in ["", "import helper\n"] {
+        let test = format!("{start}import cart\ncart.total([])\n");
+        shop.assert_inconclusive("tests/check.py", &test, "both sides");
+    }
+}
+
+#[test]
+fn python_with_a_constant_in_src_is_proven_only_by_loading_it() {
+    let files = [("pyproject.toml", ""), ("src/shop/__init__.py", "LIMIT = 1 + 1\n")];
+    let shop = subtracting(files[1].0, files[1].1, &files[..1]);
+    shop.assert_shown("check.py", "import shop\nassert shop.LIMIT == 2, 'low'\n", "proven", "low");
+    let reading = "import ast, glob\ntree = ast.parse(open(glob.glob('src/*/*')[0]).read())\n\
+                   assert 'Add' in ast.dump(tree)\n";
+    shop.assert_inconclusive("check.py", reading, "without running");
 }
 
 #[test]
@@ -122,6 +160,21 @@ fn node_runs_a_test_or_a_script_from_its_package() {
     shop.assert_shown("web/check.js", check, "proven", "-1 == 3");
     let reading = "require('node:assert').ok(`${require('./cart').total}`.includes('a + b'));\n";
     shop.assert_inconclusive("web/check.js", reading, "reads the source");
+}
+
+#[test]
+fn node_runs_a_script_where_only_a_plugins_name_suggests_a_runner() {
+    let manifest =
+        r#"{"scripts": {"test": "tap"}, "devDependencies": {"tap-mocha-reporter": "*"}}"#;
+    let source = "exports.total = (a, b) => a + b;\n";
+    let mut shop = subtracting("cart.js", source, &[("package.json", manifest)]);
+    let folders = std::env::split_paths(&std::env::var_os("PATH").unwrap()).collect::<Vec<_>>();
+    let folders = folders.into_iter().filter(|folder| !folder.join("mocha").exists());
+    shop.project.set_env("PATH", std::env::join_paths(folders).unwrap().to_str().unwrap());
+    let check = "require('assert').equal(require('./cart').total(1, 2), 3);\n";
+    assert_eq!(shop.proof("check.js", check)["status"], "proven");
+    let reading = "require('assert').ok(String(require('./cart').total).includes('a + b'));\n";
+    shop.assert_inconclusive("check.js", reading, "without running");
 }
 
 #[test]

@@ -3,12 +3,11 @@
 use anyhow::Result;
 
 use super::fixer::Fixer;
-use crate::proof::with_test;
+use crate::proof::{fits_at_its_path, with_test};
 use base::finding::{Finding, Proof, ProofTest};
 use base::path::RepoPath;
 use base::policy::{Access, Decision};
-use repo::{Content, Snapshot};
-use toolchains::test_runners::appended_module;
+use repo::Snapshot;
 
 /// How many other names are tried for a test whose own is taken.
 const MOST_RENAMES: usize = 20;
@@ -47,14 +46,8 @@ async fn free_path(snapshot: &Snapshot, test: &ProofTest) -> Result<Option<RepoP
         folder.child(format!("{stem}_{number}{suffix}.{extensions}").as_ref())
     });
     for candidate in std::iter::once(path.clone()).chain(others) {
-        let is_free = match snapshot.read(&candidate).await? {
-            Content::Missing => true,
-            Content::Text(text) => {
-                appended_module(test).is_some() || text.lines().eq(test.content.lines())
-            }
-            _ => false,
-        };
-        if is_free {
+        let moved = ProofTest { path: candidate.clone(), ..test.clone() };
+        if fits_at_its_path(snapshot, &moved).await? {
             return Ok(Some(candidate));
         }
     }

@@ -95,8 +95,10 @@ async fn prove(
     let earlier = earlier.filter(|_| !request.no_cache);
     let ProofResult { proof, dropped_because, obstacle } =
         Prover::new(&context).await?.prove(job, &finding, earlier.as_ref()).await;
-    if let Some(error) = obstacle {
-        return Err(error.context("the proof could not be run"));
+    let mut failure = obstacle.map(|error| error.context("the proof could not be run"));
+    // With no test, there is nothing to put in place of an earlier proof.
+    if let Some(error) = failure.take_if(|_| proof.test.is_none()) {
+        return Err(error);
     }
     let kept = dropped_because.is_none().then_some(&proof);
     session.editor_findings().set_proof(&finding.id, kept);
@@ -106,7 +108,7 @@ async fn prove(
     finding.provenance.proof = Some(Box::new(proof));
     report.finding = Some(finding);
     report.dropped_because = dropped_because;
-    Ok(())
+    failure.map_or(Ok(()), Err)
 }
 
 /// The change from the base of the review that made the finding to the code as it is now.

@@ -3,8 +3,11 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::path::Path;
 use std::sync::Arc;
 
+use super::sides::{Replacements, Side};
+use super::task::paths_of;
 use base::finding::Finding;
 use base::path::RepoPath;
 use base::text::Text;
@@ -12,42 +15,49 @@ use repo::FileChange;
 use repo::diff::Hunk;
 use syntax::Parsed;
 
-use super::sides::{Replacements, Side};
-
 /// One side of a changed file.
 struct FileSide<'a> {
     path: &'a RepoPath,
     text: &'a Arc<Text>,
 }
 
-/// The changed files of a side, with the other side's lines as comments. They do what they did, and
-/// hold the text of both sides.
+/// The changed files of a side, with the other side's lines as comments, and a comment at the end of
+/// each of its own changed lines. They do what they did, and no longer read as either side.
 pub fn with_both_texts(files: &[FileChange], side: Side) -> Replacements {
     let other = if side == Side::Base { Side::Change } else { Side::Base };
     let altered = files.iter().filter_map(|file| {
-        let (own, others) = (FileSide::of(file, side)?, FileSide::of(file, other)?);
+        let own = FileSide::of(file, side)?;
+        let others = FileSide::of(file, other);
         let groups = file.hunks.iter().map(|hunk| {
-            let lines = lines_of(hunk, other).map(|line| others.text.line(line));
-            (lines_of(hunk, side).start, lines.collect::<Vec<_>>())
+            let lines = lines_of(hunk, other).filter_map(|it| Some(others.as_ref()?.text.line(it)));
+            (lines_of(hunk, side), lines.collect::<Vec<_>>())
         });
-        let groups: Vec<_> = groups.filter(|(_, lines)| !lines.is_empty()).collect();
-        let parsed = own.parsed().filter(|_| !groups.is_empty())?;
-        Some((own.path.clone(), Arc::new(parsed.with_comments(own.path, &groups)?)))
+        let altered = own.parsed()?.with_comments(own.path, &groups.collect::<Vec<_>>())?;
+        Some((own.path.clone(), Arc::new(altered)))
     });
     altered.collect()
 }
 
-/// The files of a finding, in which each function that is flagged or changed ends the process when
-/// it is called. `None` if the flagged code is in no function, so that a test need call none.
-pub fn with_exits(files: &[FileChange], finding: &Finding, side: Side) -> Option<Replacements> {
+/// The files of a finding, altered to make the folder `mark` and end the process: in each function
+/// that is flagged or changed or, if the flagged code is in none, when they are loaded. Empty if the
+/// flagged file cannot be altered so.
+pub fn with_exits(
+    files: &[FileChange],
+    finding: &Finding,
+    side: Side,
+    mark: &Path,
+) -> Replacements {
     let site = &finding.site;
-    FileSide { path: &site.path, text: &site.text }.parsed()?.with_exits(&[site.lines()])?;
-    let mut wanted = BTreeMap::<_, (_, Vec<_>)>::new();
-    let is_about = |path: &RepoPath| {
-        finding.sites().any(|site| site.path == *path)
-            || finding.provenance.cause.as_ref() == Some(path)
+    let Some(flagged) = FileSide { path: &site.path, text: &site.text }.parsed() else {
+        return Replacements::new();
     };
-    for file in files.iter().filter(|file| is_about(&file.path)) {
+    let is_in_function = flagged.with_exits(&[site.lines()], mark).is_some();
+    if !is_in_function && flagged.with_exit_on_load(mark).is_none() {
+        return Replacements::new();
+    }
+    let mut wanted = BTreeMap::<_, (_, Vec<_>)>::new();
+    let paths = paths_of(finding);
+    for file in files.iter().filter(|file| paths.contains(&&file.path)) {
         let Some(own) = FileSide::of(file, side) else { continue };
         // An insertion or a deletion belongs to the function of the line before it.
         let lines = file.hunks.iter().map(|hunk| match lines_of(hunk, side) {
@@ -63,9 +73,15 @@ pub fn with_exits(files: &[FileChange], finding: &Finding, side: Side) -> Option
         }
     }
     let altered = wanted.into_values().filter_map(|(own, lines)| {
-        Some((own.path.clone(), Arc::new(own.parsed()?.with_exits(&lines)?)))
+        let parsed = own.parsed()?;
+        let altered = if is_in_function {
+            parsed.with_exits(&lines, mark)
+        } else {
+            parsed.with_exit_on_load(mark)
+        };
+        Some((own.path.clone(), Arc::new(altered?)))
     });
-    Some(altered.collect())
+    altered.collect()
 }
 
 impl<'a> FileSide<'a> {

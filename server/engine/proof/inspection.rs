@@ -14,10 +14,17 @@ static GETS_SOURCE: LazyLock<Regex> = LazyLock::new(|| {
 });
 static READS_FILE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"\bopen\(|\bread_(?:text|bytes|to_string)\b|\b[rR]eadFile|\bFile\.read|\bfile_get_contents\b|\binclude_(?:str|bytes)!|\b(?:grep|cat|diff|cmp)\b|\bexists(?:Sync)?\(|\bis_?file\(",
+        r#"\bopen\(|\bread_(?:text|bytes|to_string)\b|\b[rR]eadFile|\bFile\.read|\bfile_get_contents\b|\binclude_(?:str|bytes)!|(?:^|[\s"'!])(?:grep|cat|diff|cmp|sed|awk)[ "']|\bexists(?:Sync)?\(|\bis_?file\("#,
     )
 });
-static PARSES_SOURCE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\bast\.parse\(|\btokenize\b"));
+/// What gives a file's exports or its output, and not its path.
+static RUNS_FILE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"\brequire\(|\bimport\b|\b(?:run|spawn|exec|fork|Popen|check_output|load)\w*\(")
+});
+static ASSIGNMENT: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^\s*(?:(?:const|let|var|my|local) )?\$?(\w+)(?:: \w+)? ?:?=[^=]"));
+/// A shell starts another command at each of these.
+static BETWEEN_STATEMENTS: LazyLock<Regex> = LazyLock::new(|| pattern(r";|&&| \|\|? |[$<]\("));
 /// The path of a module other than the test.
 static MODULE_PATH: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\w\.__file__|\brequire\.resolve\("));
@@ -45,18 +52,26 @@ static TEST_HEADING: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-/// Whether the test reads one of these source files as text.
+/// Whether the test reads one of these source files as text, by its name or through a variable.
 pub fn reads_source<'a>(test: &str, sources: impl Iterator<Item = &'a RepoPath>) -> bool {
     let names: Vec<_> = sources.map(|path| regex::escape(path.file_name())).collect();
-    let named = pattern(&format!(r#"["'`/ ](?:{})(?:["'` ]|$)"#, names.join("|")));
-    let names_source =
-        |text: &str| MODULE_PATH.is_match(text) || (!names.is_empty() && named.is_match(text));
+    let named = pattern(&format!(r#"["'`/ =](?:{})(?:["'` ]|$)"#, names.join("|")));
     let is_comment = |line: &&str| ["#", "//"].iter().any(|mark| line.trim().starts_with(mark));
-    let code: Vec<_> = test.lines().filter(|line| !is_comment(line)).collect();
-    let has = |regex: &Regex| code.iter().any(|line| regex.is_match(line));
-    has(&GETS_SOURCE)
-        || code.iter().any(|line| READS_FILE.is_match(line) && names_source(line))
-        || (has(&PARSES_SOURCE) && has(&READS_FILE) && code.iter().any(|line| names_source(line)))
+    let lines = test.lines().filter(|line| !is_comment(line));
+    let mut variables = Vec::new();
+    for statement in lines.flat_map(|line| BETWEEN_STATEMENTS.split(line)) {
+        let names_source = MODULE_PATH.is_match(statement)
+            || (!names.is_empty() && named.is_match(statement))
+            || WORD.find_iter(statement).any(|word| variables.contains(&word.as_str()));
+        if GETS_SOURCE.is_match(statement) || (names_source && READS_FILE.is_match(statement)) {
+            return true;
+        }
+        if names_source && !RUNS_FILE.is_match(statement) {
+            variables
+                .extend(ASSIGNMENT.captures(statement).and_then(|it| Some(it.get(1)?.as_str())));
+        }
+    }
+    false
 }
 
 /// Whether the test has a statement that always runs, and fails or asserts something of constants.
@@ -81,6 +96,8 @@ pub fn fails_regardless(test: &str) -> bool {
         let is_constant = ASSERTS.is_match(code)
             && is_complete
             && WORD.find_iter(code).all(|word| ASSERTION_WORD.is_match(word.as_str()));
+        let compared = code.trim_start_matches("assert ").split_once(" != ");
+        let is_constant = is_constant || compared.is_some_and(|(left, right)| left == right);
         let is_outright = FAILS_OUTRIGHT.is_match(code) && !CONDITION.is_match(code);
         if (is_constant || is_outright) && headings.iter().all(|(_, it)| TEST_HEADING.is_match(it))
         {
@@ -105,6 +122,10 @@ mod tests {
             ("p = Path('src/cart.py')\ntree = ast.parse(p.read_text())", true),
             ("fs.readFileSync(require.resolve('../lib/cart'))", true),
             ("grep -q total lib/cart.js", true),
+            ("F=lib/cart.js; grep -qF + \"$F\"", true),
+            ("const file = path.join(root, 'cart.js');\nassert(fs.readFileSync(file))", true),
+            ("python3 src/cart.py | grep -qx 3", false),
+            ("[ \"$(node lib/cart.js)\" = \"$(cat expected)\" ]", false),
             ("const cart = require('../lib/cart.js');\nfs.readFileSync(out)", false),
             ("run([python, 'src/cart.py'])\nassert open('out.txt').read()", false),
             ("open(Path(__file__).parent / 'data.json')", false),
@@ -123,6 +144,7 @@ mod tests {
             ("class A(TestCase):\n  def test_a(self):\n    self.assertEqual('a', 'b')", true),
             ("def test_a():\n    pytest.fail(f'{f()}')", true),
             ("f()\nraise SystemExit(1)", true),
+            ("r = f()\nassert r != r", true),
             ("test('a', () => {\n  f();\n  expect(true).toBe(false);\n});", true),
             ("it('a', () => {\n  throw new Error(f());\n});", true),
             ("func TestA(t *testing.T) {\n\tF()\n\tt.Fatal(\"no\")\n}", true),

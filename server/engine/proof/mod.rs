@@ -7,6 +7,7 @@
 //! - A `Trial` runs it on clean copies of both sides (`sides.rs`), and sets the status. Only this
 //!   step can call a finding proven. It refuses a test that says nothing of what the code does, by
 //!   reading it (`inspection.rs`) and by running it on altered code (`controls.rs`).
+//!   `missing.rs` tells code that the base lacks from a mistake in the test.
 //! - The verifier says whether the difference was meant (`intent.rs`).
 //!
 //! Start reading at `prover.rs`. Nothing here writes to the user's files.
@@ -15,6 +16,7 @@ mod command;
 mod controls;
 mod inspection;
 mod intent;
+mod missing;
 mod outcome;
 mod prover;
 mod review;
@@ -27,4 +29,4 @@ pub use self::command::{ProveReport, ProveRequest, ProveTarget, run};
 pub(crate) use self::outcome::TestOutcome;
 pub(crate) use self::prover::ProofContext;
 pub(crate) use self::review::{prove_findings, skip_findings};
-pub(crate) use self::sides::with_test;
+pub(crate) use self::sides::{fits_at_its_path, with_test};

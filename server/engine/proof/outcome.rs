@@ -14,22 +14,11 @@ const LINE_CHARACTERS: usize = 240;
 /// What differs between two runs that fail in the same way.
 static INCIDENTAL: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?::|line )\d+|0x[0-9a-f]+|[\d.]+ ?m?s\b|duration_ms.*"));
-/// How languages say that a module could not be loaded.
-static NO_MODULE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"ImportError|ModuleNotFound|Cannot find (?:module|package)|\bLoadError|Can't locate")
+/// A runner that could not load a test says why. One whose process was ended says nothing, or this.
+static LOAD_ERROR: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?i)error|exception|cannot|could not|undefined|unknown|bad option|\.go:")
 });
-/// How they say that a name, a parameter or a file is not there.
-static NO_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        "(?i)has no attribute|unexpected keyword|positional arguments? but|is not defined|\
-         is not a (?:function|constructor)|does not provide an export|\
-         undefined (?:method|function|constant|reference|subroutine)|uninitialized constant|\
-         unknown (?:keyword|named parameter)|wrong number of arguments|cannot find symbol|\
-         implicit declaration|no such (?:file|option|command)|not found|unrecognized argument",
-    )
-});
-/// A missing value, which is a fault and no sign of missing code.
-static NO_VALUE: LazyLock<Regex> = LazyLock::new(|| pattern(r"NoneType|for nil\b"));
+static CRASH: LazyLock<Regex> = LazyLock::new(|| pattern(r"Fatal Python error|Segmentation fault"));
 
 /// How one run of one test ended.
 #[derive(Clone)]
@@ -51,6 +40,12 @@ pub struct Failure {
     pub text: String,
     /// What the sandbox or a limit withheld, if that may be the cause.
     pub blocked_by: Option<String>,
+    /// The exit code, or `None` if the run was killed.
+    pub exit_code: Option<i32>,
+    /// The names of the tests that failed.
+    tests: Vec<String>,
+    /// Whether the runner failed before it reported any test.
+    pub lacks_report: bool,
 }
 
 impl TestOutcome {
@@ -65,7 +60,20 @@ impl TestOutcome {
         if report.exit_code == Some(0) || failed.len() > 1 {
             failed.retain(|test| !test.is_crash());
         }
-        let failure = |text: String| Failure { text, blocked_by: report.blocked_by.clone() };
+        let failure = |text: String| Failure {
+            text,
+            blocked_by: report.blocked_by.clone(),
+            exit_code: report.exit_code,
+            tests: failed.iter().map(|test| test.name.clone()).collect(),
+            lacks_report: report.ending == TestEnding::Error,
+        };
+        let unloaded_unless_crashed = |text: String| {
+            if LOAD_ERROR.is_match(&text) && !CRASH.is_match(&text) {
+                Self::NotLoaded(failure(text))
+            } else {
+                Self::Failed(failure(text))
+            }
+        };
         let ending = match report.exit_code {
             Some(code) => format!("It exited with code {code}."),
             None => "It was killed.".to_owned(),
@@ -76,13 +84,13 @@ impl TestOutcome {
         match report.ending {
             TestEnding::Timeout => Self::TimedOut,
             _ if failed.iter().any(|test| test.is_whole_file && !test.is_crash()) => {
-                Self::NotLoaded(failure(texts.join("\n")))
+                unloaded_unless_crashed(texts.join("\n"))
             }
             _ if !failed.is_empty() => Self::Failed(failure(texts.join("\n"))),
             _ if !own(TestStatus::Passed).is_empty() => Self::Passed,
             TestEnding::Passed if report.tests.is_empty() => Self::Passed,
             TestEnding::Failed if report.tests.is_empty() => Self::Failed(failure(output)),
-            TestEnding::Error => Self::NotLoaded(failure(output)),
+            TestEnding::Error => unloaded_unless_crashed(output),
             _ if own(TestStatus::Skipped).is_empty() => Self::NotLoaded(failure(format!(
                 "Error: {} found no test in {file}; name and place it as the project's tests are",
                 report.runner
@@ -96,9 +104,10 @@ impl TestOutcome {
         std::mem::discriminant(self) == std::mem::discriminant(other)
     }
 
-    /// Whether it is this very failure.
+    /// Whether the same tests failed with the same exit code. What they printed is not compared,
+    /// since it may quote the source, a time or a temporary folder.
     pub fn repeats(&self, failure: &Failure) -> bool {
-        matches!(self, Self::Failed(own) if own.essence() == failure.essence())
+        matches!(self, Self::Failed(own) if (own.exit_code, &own.tests) == (failure.exit_code, &failure.tests))
     }
 
     /// How it ended, in a few lines.
@@ -132,25 +141,15 @@ impl Failure {
 
     /// The one line that names the cause.
     pub fn cause(&self) -> String {
-        telling_line(&self.text)
+        let messages = self.text.lines().filter(|line| !line.starts_with("FAILED "));
+        let messages = messages.filter(|line| !line.starts_with("It exited with code "));
+        let messages = messages.collect::<Vec<_>>().join("\n");
+        telling_line(if messages.trim().is_empty() { &self.text } else { &messages })
     }
 
-    /// Whether it says that a module is missing.
-    pub fn lacks_module(&self) -> bool {
-        NO_MODULE.is_match(&self.cause())
-    }
-
-    /// Whether it says that some code is missing, which `other` does not miss.
-    pub fn lacks_more_than(&self, other: &Self) -> bool {
-        let others = other.essence();
-        self.essence().lines().any(|line| {
-            (NO_MODULE.is_match(line) || NO_NAME.is_match(line))
-                && !NO_VALUE.is_match(line)
-                && !others.contains(line)
-        })
-    }
-
-    fn essence(&self) -> String {
-        INCIDENTAL.replace_all(&self.text, "").into_owned()
+    /// Its lines that another failure does not have, without their times and line numbers.
+    pub fn lines_not_in(&self, other: &Self) -> Vec<String> {
+        let [own, others] = [self, other].map(|it| INCIDENTAL.replace_all(&it.text, ""));
+        own.lines().filter(|line| !others.contains(line)).map(str::to_owned).collect()
     }
 }

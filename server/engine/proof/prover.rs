@@ -133,31 +133,14 @@ impl<'a> Prover<'a> {
         writer.permit(job, &style).await?;
         let trial = self.find_test(job, &writer, &style, finding, earlier).await?;
         result.proof = trial.proof.clone();
-        if trial.is_blocked {
+        if trial.could_not_run {
             return Err(anyhow!(trial.proof.reason.unwrap_or_default()));
         }
         let verifier = self.context.models.verifier.filter(|_| trial.proof.status.shows_fault());
         let Some(model) = verifier else { return Ok(()) };
         let ProofContext { purpose, is_gate, .. } = self.context;
         let verifier = IntentVerifier { model, sides: &self.sides, cache: &self.cache, purpose };
-        let IntentVerdict { reason, keep, bad_test } = verifier.judge(job, finding, &trial).await?;
-        let proof = &mut result.proof;
-        match (keep, bad_test == Some(true), is_gate) {
-            (true, false, _) => {}
-            (_, true, true) => {
-                proof.objection = Some(format!("The verifier doubts the test: {reason}"))
-            }
-            (_, true, false) => {
-                let reason = reason.trim_end_matches('.');
-                proof.status = ProofStatus::Inconclusive;
-                proof.reason =
-                    Some(format!("the verifier found the test beside the point ({reason})"));
-            }
-            (false, false, true) => {
-                proof.objection = Some(format!("The difference seems to be meant: {reason}"));
-            }
-            (false, false, false) => result.dropped_because = Some(reason),
-        }
+        result.apply(verifier.judge(job, finding, &trial).await?, *is_gate);
         Ok(())
     }
 
@@ -222,6 +205,25 @@ impl<'a> Prover<'a> {
         let subject = json!([finding.title, finding.message, finding.site.lines(), versions]);
         let model = self.context.models.finder.identity();
         Ok(store::digest([LOGIC.as_str(), &model, &subject.to_string()]))
+    }
+}
+
+impl ProofResult {
+    /// Drops the finding or its proof as the verifier says. Under a gate, that is only a label.
+    fn apply(&mut self, verdict: IntentVerdict, is_gate: bool) {
+        let IntentVerdict { reason, keep, bad_test } = verdict;
+        let proof = &mut self.proof;
+        if bad_test == Some(true) && is_gate {
+            proof.objection = Some(format!("The verifier doubts the test: {reason}"));
+        } else if bad_test == Some(true) {
+            let reason = reason.trim_end_matches('.');
+            proof.status = ProofStatus::Inconclusive;
+            proof.reason = Some(format!("the verifier found the test beside the point ({reason})"));
+        } else if !keep && is_gate {
+            proof.objection = Some(format!("The difference seems to be meant: {reason}"));
+        } else if !keep {
+            self.dropped_because = Some(reason);
+        }
     }
 }
 

@@ -14,8 +14,8 @@ use base::path::RepoPath;
 use base::store;
 use base::text::Text;
 use exec::Checkout;
-use repo::{Buffers, Change, FileChange, Revision, Snapshot};
-use toolchains::test_runners::{TestPlan, test_file_text};
+use repo::{Buffers, Change, Content, FileChange, Revision, Snapshot};
+use toolchains::test_runners::{TestPlan, appended_module, test_file_text};
 
 /// Files that take the place of a side's own for one run.
 pub type Replacements = BTreeMap<RepoPath, Arc<Text>>;
@@ -48,6 +48,22 @@ pub async fn with_test(snapshot: &Snapshot, test: &ProofTest) -> Result<Snapshot
     let text = test_file_text(test, fork.read(&test.path).await?.text());
     fork.edit(&test.path, text).await?;
     Ok(fork)
+}
+
+/// Whether the test can go at its path and lose nothing: there is no file, or the test only adds to
+/// a test's file, or it is a module for the end of a Rust file.
+pub async fn fits_at_its_path(snapshot: &Snapshot, test: &ProofTest) -> Result<bool> {
+    Ok(match snapshot.read(&test.path).await? {
+        Content::Missing => true,
+        Content::Text(text) => {
+            let mut own = test.content.lines();
+            let keeps_all = text.lines().all(|line| own.any(|own| own == line));
+            let is_same = text.line_count() == test.content.lines().count();
+            appended_module(test).is_some()
+                || (keeps_all && (is_same || checks::is_test(&test.path)))
+        }
+        _ => false,
+    })
 }
 
 impl Sides {

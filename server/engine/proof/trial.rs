@@ -5,8 +5,9 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::missing::{self, ChangedWords};
 use super::outcome::{Failure, TestOutcome};
-use super::sides::{Replacements, Side, Sides, with_test};
+use super::sides::{Replacements, Side, Sides, fits_at_its_path, with_test};
 use super::{controls, inspection};
 use base::finding::{Finding, Proof, ProofStatus, ProofTest};
 use base::job::{Event, Job};
@@ -14,14 +15,12 @@ use base::policy::{Access, Decision};
 use base::secrets::redact;
 use base::text::clip;
 use base::tool_error::{ErrorCode, ToolError};
-use repo::Content;
 use toolchains::test_runners::{TestPlan, appended_module, plan_alone, test_file_text};
 
 /// A test is shown whole wherever its finding is.
 const TEST_BYTES: usize = 12_000;
 const DETAIL_CHARACTERS: usize = 4_000;
 const READS_SOURCE: &str = "the test reads the source as text";
-const FAILS_REGARDLESS: &str = "the test fails whatever the code does";
 const FLAKY: &str = "the test is flaky: two runs on the same code ended differently";
 
 /// One test for one finding, ready to be run.
@@ -43,8 +42,8 @@ pub struct TrialResult {
     pub base_output: String,
     /// More of its failure on the change, for the agent that wrote it.
     pub details: String,
-    /// Whether the sandbox or a limit kept the test from working.
-    pub is_blocked: bool,
+    /// Whether it is inconclusive through no fault of the test, so that a gate must not pass it.
+    pub could_not_run: bool,
 }
 
 /// Why a trial ended with no status.
@@ -53,7 +52,7 @@ pub struct TrialResult {
 struct Inconclusive(String);
 
 impl<'a> Trial<'a> {
-    /// Plans the test's run. Fails if it is no new test that may be written, or nothing can run it.
+    /// Plans the test's run. Fails if it may not be written at its path, or nothing can run it.
     pub async fn new(sides: &'a Sides, finding: &'a Finding, test: &'a ProofTest) -> Result<Self> {
         let code = sides.code(Side::Change);
         let ProofTest { path, content } = test;
@@ -70,18 +69,15 @@ impl<'a> Trial<'a> {
         let workspace = code.workspace();
         ensure!(
             workspace.policy.decide(&Access::Write(path.clone())) == Decision::Allow
-                && code.resolve(path).as_ref() == Some(path)
-                && !workspace.repository.is_ignored(path).await?,
+                && code.resolve(path).as_ref() == Some(path),
             invalid(format!("{path} is no place for a test"))
         );
-        let is_free = match code.read(path).await? {
-            Content::Missing => true,
-            Content::Text(text) => {
-                appended_module(test).is_some() || text.lines().eq(content.lines())
-            }
-            _ => false,
-        };
-        ensure!(is_free, invalid(format!("{path} exists, and the test needs a new file")));
+        // It is not the test's fault, since a change could ignore every test to pass its gate.
+        ensure!(!workspace.repository.is_ignored(path).await?, "git ignores {path}");
+        ensure!(
+            fits_at_its_path(code, test).await?,
+            invalid(format!("{path} exists, and a test may only add to a file of tests"))
+        );
         let configured = &sides.environment.settings.tests.command;
         let plan = plan_alone(&with_test(code, test).await?, configured, test).await?;
         Ok(Self { sides, finding, test, plan, time_left: sides.time_limit() })
@@ -117,28 +113,69 @@ impl<'a> Trial<'a> {
             return Ok(ProofStatus::NotReproduced);
         };
         result.details = clip(&failure.text, DETAIL_CHARACTERS).into_owned();
-        if matches!(on_change, TestOutcome::NotLoaded(_)) {
-            bail!(result.explain("the test cannot load", failure));
-        }
         let on_base = self.run_twice(Side::Base).await?;
         result.base_output = on_base.brief();
-        let status = match &on_base {
-            TestOutcome::Passed => ProofStatus::Proven,
-            _ if failure.lacks_module() => bail!(result.explain("the test cannot load", failure)),
-            TestOutcome::Failed(earlier) if !earlier.lacks_more_than(failure) => {
-                bail!(result.explain("the test fails on both sides", failure))
-            }
-            _ if inspection::fails_regardless(&self.test.content) => {
-                bail!(Inconclusive(FAILS_REGARDLESS.to_owned()))
-            }
-            _ => ProofStatus::Reproduced,
-        };
+        let status = self.compare(&on_base, &on_change, failure).map_err(|reason| {
+            // If the test works on the base, it is the change that keeps it from loading.
+            result.could_not_run =
+                matches!(on_base, TestOutcome::Passed) || self.is_fault_of_surroundings(failure);
+            let cause = failure.blocked_by.clone().unwrap_or_else(|| failure.cause());
+            Inconclusive(format!("{reason} ({})", cause.trim_end_matches('.')))
+        })?;
+        if status == ProofStatus::Reproduced && inspection::fails_regardless(&self.test.content) {
+            bail!(Inconclusive("the test fails whatever the code does".to_owned()));
+        }
         self.require_indifference_to_comments(Side::Change, &on_change).await?;
         if status == ProofStatus::Proven {
             self.require_indifference_to_comments(Side::Base, &on_base).await?;
         }
         self.require_call(status, failure).await?;
         Ok(status)
+    }
+
+    /// The status for a test that did not pass on the change, or why it has none.
+    fn compare(
+        &self,
+        on_base: &TestOutcome,
+        on_change: &TestOutcome,
+        failure: &Failure,
+    ) -> Result<ProofStatus, &'static str> {
+        let has_loaded = matches!(on_change, TestOutcome::Failed(_));
+        let (TestOutcome::Failed(earlier) | TestOutcome::NotLoaded(earlier)) = on_base else {
+            let unloaded = "the test cannot load after the change, although it passes before";
+            return if has_loaded { Ok(ProofStatus::Proven) } else { Err(unloaded) };
+        };
+        let words = ChangedWords::of(&self.sides.files);
+        let is_in_new_file = self.sides.files.iter().any(|file| {
+            file.path == self.test.path
+                && file.old.is_none()
+                && appended_module(self.test).is_some()
+        });
+        if !has_loaded || missing::missing_module(failure).is_some() {
+            Err("the test cannot load")
+        } else if !is_in_new_file && !words.supply(earlier, failure) {
+            Err("the test fails on both sides")
+        } else if words.mistake_of_test(failure, &self.test.content).is_some() {
+            Err("the test fails by a mistake of its own")
+        } else {
+            Ok(ProofStatus::Reproduced)
+        }
+    }
+
+    /// Whether no test could have done better: the sandbox was in the way, the runner did not start,
+    /// or a program or a module that the test does not itself ask for is not installed.
+    fn is_fault_of_surroundings(&self, failure: &Failure) -> bool {
+        const NO_PROGRAM: [Option<i32>; 2] = [Some(126), Some(127)];
+        let ProofTest { path, content } = self.test;
+        let command = self.plan.shown().words;
+        let is_needed_by_others = |module: &str| {
+            command.iter().any(|word| word == module) || !missing::has_words(content, module)
+        };
+        let stem = path.file_name().split('.').next().unwrap_or_default();
+        failure.blocked_by.is_some()
+            || NO_PROGRAM.contains(&failure.exit_code)
+            || missing::missing_module(failure).is_some_and(is_needed_by_others)
+            || (failure.lacks_report && !failure.text.contains(stem))
     }
 
     /// A side's two runs are next to each other, so that a test which fails every other time is not
@@ -165,23 +202,26 @@ impl<'a> Trial<'a> {
         Ok(())
     }
 
-    /// A test that ends as it did when the finding's functions end the process never calls them.
+    /// Runs the test on code in which the finding's functions leave a mark and end the process. With
+    /// no mark and no other ending, it never calls them.
     async fn require_call(&mut self, status: ProofStatus, failure: &Failure) -> Result<()> {
-        let altered = |side| controls::with_exits(&self.sides.files, self.finding, side);
-        let Some((old, new)) = altered(Side::Base).zip(altered(Side::Change)) else {
-            return Ok(());
-        };
-        if status == ProofStatus::Proven
-            && !old.is_empty()
-            && !self.run_once(Side::Base, old).await?.is_like(&TestOutcome::Passed)
-        {
+        let Self { sides, finding, .. } = *self;
+        let folder = tempfile::tempdir_in(sides.environment.runner.temp_folder())?;
+        let mark = folder.path().join("called");
+        let altered = |side| controls::with_exits(&sides.files, finding, side, &mark);
+        let new = altered(Side::Change);
+        // A call that does not fit fails before the function's first line.
+        if new.is_empty() || missing::is_misfit_in(failure, finding.site.code()) {
             return Ok(());
         }
-        let is_unmoved = self.run_once(Side::Change, new).await?.repeats(failure);
-        ensure!(
-            !is_unmoved,
-            Inconclusive("the test fails without calling the flagged code".into())
-        );
+        let mut is_called = !self.run_once(Side::Change, new).await?.repeats(failure);
+        // The fault may be that the code is no longer called.
+        if !is_called && !mark.exists() && status == ProofStatus::Proven {
+            let on_base = self.run_once(Side::Base, altered(Side::Base)).await?;
+            is_called = !on_base.is_like(&TestOutcome::Passed);
+        }
+        let reason = "the test fails without running the flagged code";
+        ensure!(is_called || mark.exists(), Inconclusive(reason.to_owned()));
         Ok(())
     }
 
@@ -204,14 +244,5 @@ impl<'a> Trial<'a> {
             )));
         }
         Ok(outcome)
-    }
-}
-
-impl TrialResult {
-    /// The reason for a failure that proves nothing, with its cause.
-    fn explain(&mut self, reason: &str, failure: &Failure) -> Inconclusive {
-        self.is_blocked = failure.blocked_by.is_some();
-        let cause = failure.blocked_by.clone().unwrap_or_else(|| failure.cause());
-        Inconclusive(format!("{reason} ({})", cause.trim_end_matches('.')))
     }
 }

@@ -149,15 +149,9 @@ impl TestWriter {
         }
         if let Err(refusal) = self.dispatcher.permit(job, access).await {
             let ToolError { message, .. } = ToolError::of(&refusal);
-            // Trust covers plain scripts only where the settings ask for proofs.
             let is_script = task.identity == Some(test_runners::identity(PLAIN_SCRIPT));
-            let is_trustable = !is_script || self.state.sides.environment.settings.review.prove;
-            let remedy = if is_trustable || !message.ends_with("`secondlook trust`") {
-                ""
-            } else {
-                " with `review.prove` set"
-            };
-            bail!("{message}{remedy}");
+            let note = "; trust covers plain scripts only with `review.prove` set";
+            bail!("{message}{}", if is_script { note } else { "" });
         }
         let is_offered = self.dispatcher.registry().names().contains(&TRY_PROOF);
         ensure!(is_offered, "`tools.allow` does not have `{RUN_TESTS}`");
@@ -243,7 +237,7 @@ impl TrialState {
             return Ok(result);
         }
         let result = trial.run(job).await?;
-        if !result.is_blocked {
+        if !result.could_not_run {
             cache.put(job, &key, &result);
         }
         Ok(result)

@@ -17,7 +17,7 @@ use crate::detect::programs;
 use base::path::RepoPath;
 use base::process::SHELL;
 use base::secrets;
-use exec::{Signal, Task, TaskOutput};
+use exec::{Signal, Task, TaskOutput, has_packages_in_src};
 use repo::{Content, Snapshot};
 
 const REPORT_BYTES: usize = 64 << 20;
@@ -171,6 +171,13 @@ impl TestPlan {
         };
         let arguments = words[1..].iter().filter(|word| !is_for_reading(word));
         let arguments = arguments.map(|word| quote(&word.replace(REPORT, "report.xml")));
+        let mut env = env.clone();
+        let is_python = self.selection.as_ref().is_some_and(|it| it.suite.runner.is_for_python())
+            || words.iter().any(|word| word.to_lowercase().ends_with(".py"));
+        if is_python && has_packages_in_src(&folder.under(root)) {
+            let path = env.entry("PYTHONPATH".to_owned()).or_insert_with(|| ".".to_owned());
+            path.push_str(if cfg!(windows) { ";src" } else { ":src" });
+        }
         let inherited = shell_variables();
         let variables = env.iter().filter(|(name, value)| {
             inherited.get(*name) != Some(value) && !QUIETING_VARIABLES.contains(&name.as_str())

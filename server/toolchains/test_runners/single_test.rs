@@ -25,7 +25,7 @@ const INTERPRETERS: [(&str, &[&str], &[&str]); 7] = [
     ("ts mts cts", &["tsx", "node"], &[]),
     ("php", &["php"], &[]),
     ("rb", &["ruby"], &["-Ilib", "-Itest"]),
-    ("pl", &["perl"], &["-Ilib"]),
+    ("pl t", &["perl"], &["-Ilib"]),
     ("sh", &["bash", "sh"], &[]),
 ];
 
@@ -94,7 +94,11 @@ pub fn test_file_text(test: &ProofTest, existing: Option<&Arc<Text>>) -> Arc<Tex
             let module = format!("\n{}", test.content).replace('\n', source.line_ending(0));
             source.edited([(end..end, module.as_str())])
         }
-        _ => Text::new(&test.content),
+        (None, Some(file)) => {
+            let content = test.content.replace('\n', file.line_ending(0));
+            file.edited([(0..file.as_str().len(), content.as_str())])
+        }
+        (_, None) => Text::new(&test.content),
     })
 }
 

@@ -11,7 +11,7 @@ use super::npm_script::{NpmScript, RunnerCall};
 use super::runners::{
     DJANGO, NODE, NPM_TEST, RUNNERS, TestRunner, UNITTEST, is_script_test, is_unittest_file,
 };
-use crate::detect::markers;
+use crate::detect::{markers, programs};
 use base::path::{Globs, RepoPath};
 use repo::Snapshot;
 
@@ -152,6 +152,14 @@ impl<'a> SuiteFinder<'a> {
             "mocha" | NODE if suite.is_scripted() => {
                 self.keep_named_files(suite)?;
                 true
+            }
+            // A name such as `tap-mocha-reporter` is a sign of a runner only if that is installed.
+            "mocha" | "jest" | "vitest" if script.is_some() && !suite.is_scripted() => {
+                let name = suite.runner.name;
+                let has_settings = markers::find(self.snapshot, &suite.runner.markers[1..], folder);
+                has_settings.await?.is_some()
+                    || self.text(folder, "package.json").await?.contains(&format!("\"{name}\""))
+                    || programs::find(self.snapshot, folder, name).await?.is_some()
             }
             NODE => {
                 self.keep_node_tests(suite, script.is_some()).await?;

@@ -75,6 +75,7 @@ fn the_figures_are_ratios_of_sums() {
                 "precision": 2.0 / 6.0, "recall": 0.5, "f1": 0.4,
                 "clean_runs": 4, "flagged_clean_runs": 1, "false_alarms": 2, "false_alarm_rate": 0.25,
             },
+            "proof": {"runs": 0, "expected": 0, "found": 0, "proven": 0, "proven_rate": null, "unmatched_proofs": 0},
             "fix": {"runs": 0, "fixed": 0, "regressions": 0, "fix_rate": null, "regression_rate": null},
         })
     );

@@ -63,7 +63,8 @@ fn each_other_ending_has_its_status() {
     let shop = shop();
     assert_eq!(shop.proof(TEST, "[ $(sh total.sh 5 0) = 5 ]\n")["status"], "not_reproduced");
     shop.assert_inconclusive(TEST, "echo no; exit 1\n", "fails on both sides");
-    shop.assert_inconclusive(TEST, "grep -q + total.sh\n", "reads the source as text");
+    shop.assert_inconclusive(TEST, "F=total.sh; grep -q + $F\n", "reads the source as text");
+    assert_eq!(shop.proof(TEST, "sh total.sh 5 2 | grep -qx 7\n")["status"], "proven");
     let every_other_time = "if rm ~/mark; then exit 0; fi; touch ~/mark; exit 1\n";
     shop.assert_inconclusive(TEST, every_other_time, "flaky");
     // Each run starts from a clean copy.
@@ -80,7 +81,7 @@ fn a_test_cannot_replace_a_file_or_go_where_no_agent_may_write() {
         ("total.sh", "exists"),
         (".git/hooks/test.sh", "no place for a test"),
         (".github/workflows/test.sh", "no place for a test"),
-        ("build/test.sh", "no place for a test"),
+        ("build/test.sh", "git ignores"),
         ("../test.sh", "no test was written"),
         ("test.unknown", "no known test runner"),
     ] {
@@ -173,6 +174,8 @@ fn the_gate_goes_by_proofs_alone_and_cannot_pass_those_that_were_not_run() {
     assert_eq!(gate(&["--yes"]).json(1)["outcome"], "findings_gate_failed");
     assert_has(&gate(&[]).error(), &["proofs that were not run", "needs a yes"]);
     assert_has(&gate(&["--no-model"]).error(), &["needs a model"]);
+    shop.write_test(TEST, "no-such-program\n");
+    assert_has(&gate(&["--yes"]).error(), &["proofs that were not run", "no-such-program"]);
     shop.write_test(TEST, "true\n");
     assert_eq!(gate(&["--yes"]).json(0)["verdict"], "needs_changes");
     for settings in ["[exec]\nshell = 'off'\n", "[tools]\nallow = ['read_file']\n"] {
@@ -267,6 +270,17 @@ fn a_fix_has_to_turn_the_test_green_and_can_keep_it() {
     );
     assert_eq!(shop.project.read("tests/sum_2.sh"), SCRIPT_TEST);
     assert_eq!(shop.project.read(TEST), "echo mine\n");
+}
+
+#[test]
+fn a_fix_takes_no_credit_for_a_test_that_passes_without_it() {
+    let files = [("total.sh", SOUND_SCRIPT), ("arguments", "5 2\n")];
+    let fault = with(fault(), "replacement", "$1-$2");
+    let shop = Proving::new(&files, &[("total.sh", FAULTY_SCRIPT)], fault);
+    shop.proof(TEST, "[ $(sh total.sh $(cat arguments)) = 7 ]\n");
+    shop.project.write("arguments", "7 0\n");
+    let report = shop.project.run(&["fix", "--all", "--yes", "--output=json"]).json(0);
+    assert_has(&report["verification"].to_string(), &["but does so without the edit too"]);
 }
 
 #[test]

@@ -41,7 +41,7 @@ fn the_json_document_has_every_field() {
             "line": 2, "column": 11, "end_line": 2, "end_column": 26,
             "severity": "critical", "category": "bug", "source": "model",
             "title": "The first price is left out", "message": "Every total is too low.",
-            "rule": null, "verified": true,
+            "rule": null, "verified": true, "proof": null,
             "related": [{"path": "README.md", "line": 1, "message": "Here."}],
             "fix": {"edits": [{
                 "path": "cart.py", "line": 2, "column": 11, "end_line": 2, "end_column": 26,
@@ -263,7 +263,7 @@ fn bad_input_gives_the_cause_and_the_next_step() {
     }
     for (arguments, cause) in [
         (&["--staged", "--branch"][..], "--staged"),
-        (&["--fail-on", "high"], "critical, warning or suggestion"),
+        (&["--fail-on", "high"], "critical, warning, suggestion or proven"),
         (&["--budget", "lots"], "0.50"),
         (&["--budget=-1"], "--budget"),
         (&["--max-steps", "0"], "--max-steps"),

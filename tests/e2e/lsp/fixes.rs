@@ -22,6 +22,7 @@ fn quick_fixes_are_offered_only_on_findings() {
         "Apply suggested fix",
         "Fix this",
         "Explain",
+        "Prove this",
         "Write a test for this",
         "Dismiss",
         "Dismiss for me only",

@@ -15,6 +15,9 @@ fn unsaved_code_is_proven_and_its_suggested_fix_has_to_pass_the_test() {
     client.review();
     client.pick("total.sh", 1, "Prove this");
     client.answer(&["Allow once"]);
+    let shown = client.asked("window/showDocument")["params"]["uri"].take();
+    let document = std::fs::read_to_string(shown.as_str().unwrap().replace("file://", ""));
+    assert_has(&document.unwrap(), &["# The first price is left out", "5 and 2 made 3"]);
     client.message("Proven: a test passes before the change");
     let diagnostic = client.diagnostics_on("total.sh", &[1]).remove(0);
     assert_has(diagnostic["message"].as_str().unwrap(), &["Proven: The first price"]);

@@ -7,6 +7,7 @@ use crate::proof::{TestOutcome, with_test};
 use base::finding::ProofTest;
 use base::tool_error::ToolError;
 use exec::Task;
+use repo::Snapshot;
 use toolchains::test_runners::{TestPlan, plan_alone};
 
 /// The runs of the findings' tests on an edit. A test that cannot be run has the reason instead.
@@ -57,19 +58,28 @@ impl<'a> ProofRuns<'a> {
                     continue;
                 }
             };
-            let code = with_test(validator.draft, test).await?;
-            let activity = "running the finding's test";
-            let report = validator.run_tests(&code, &plan, clock.left(), activity).await?;
-            match TestOutcome::of(&report, path) {
-                TestOutcome::Passed => validation
-                    .evidence
-                    .passed
-                    .push(format!("The test that proved the finding, {path}, now passes.")),
-                outcome => validation.faults.push(format!(
-                    "The test that proved the finding, {path}, still does not pass.\n{}",
-                    outcome.brief()
-                )),
+            let run = async |code: &Snapshot, activity: &str| {
+                let code = with_test(code, test).await?;
+                let report = validator.run_tests(&code, &plan, clock.left(), activity).await?;
+                anyhow::Ok(TestOutcome::of(&report, path))
+            };
+            let subject = format!("The test that proved the finding, {path},");
+            let outcome = run(validator.draft, "running the finding's test").await?;
+            if !matches!(outcome, TestOutcome::Passed) {
+                validation
+                    .faults
+                    .push(format!("{subject} still does not pass.\n{}", outcome.brief()));
+                continue;
             }
+            // The code may have changed since the proof.
+            let unedited = validator.draft.keeping(|_| false);
+            let before = run(&unedited, "running the finding's test without the edit").await?;
+            validation.evidence.passed.push(match before {
+                TestOutcome::Passed => {
+                    format!("{subject} passes, but does so without the edit too.")
+                }
+                _ => format!("{subject} now passes."),
+            });
         }
         Ok(())
     }
