@@ -14,7 +14,7 @@ static GETS_SOURCE: LazyLock<Regex> = LazyLock::new(|| {
 });
 static READS_FILE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r#"\bopen\(|\bread_(?:text|bytes|to_string)\b|\b[rR]eadFile|\bFile\.read|\bfile_get_contents\b|\binclude_(?:str|bytes)!|(?:^|[\s"'!])(?:grep|cat|diff|cmp|sed|awk)[ "']|\bexists(?:Sync)?\(|\bis_?file\("#,
+        r#"\bopen\(|\bread_(?:text|bytes|to_string)\b|\b[rR]eadFile|\bFile\.read|\bfile_get_contents\b|\binclude_(?:str|bytes)!|(?:^|[\s"'!])(?:grep|cat|diff|cmp|sed|awk)[ "']"#,
     )
 });
 /// What gives a file's exports or its output, and not its path.
@@ -60,7 +60,8 @@ pub fn reads_source<'a>(test: &str, sources: impl Iterator<Item = &'a RepoPath>)
     let lines = test.lines().filter(|line| !is_comment(line));
     let mut variables = Vec::new();
     for statement in lines.flat_map(|line| BETWEEN_STATEMENTS.split(line)) {
-        let names_source = MODULE_PATH.is_match(statement)
+        let is_beside = ["dirname", ".parent"].iter().any(|word| statement.contains(word));
+        let names_source = (MODULE_PATH.is_match(statement) && !is_beside)
             || (!names.is_empty() && named.is_match(statement))
             || WORD.find_iter(statement).any(|word| variables.contains(&word.as_str()));
         if GETS_SOURCE.is_match(statement) || (names_source && READS_FILE.is_match(statement)) {
@@ -130,6 +131,7 @@ mod tests {
             ("run([python, 'src/cart.py'])\nassert open('out.txt').read()", false),
             ("open(Path(__file__).parent / 'data.json')", false),
             ("# open('src/cart.py') is not needed", false),
+            ("open(Path(cart.__file__).parent / 'rates.csv')", false),
             ("open('test_cart.py')", false),
         ] {
             assert_eq!(reads_source(test, sources.iter()), expected, "{test}");

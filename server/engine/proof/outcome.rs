@@ -141,8 +141,10 @@ impl Failure {
 
     /// The one line that names the cause.
     pub fn cause(&self) -> String {
-        let messages = self.text.lines().filter(|line| !line.starts_with("FAILED "));
-        let messages = messages.filter(|line| !line.starts_with("It exited with code "));
+        let is_aside = |line: &&str| {
+            ["FAILED ", "It exited with code ", "+ "].iter().any(|it| line.trim().starts_with(it))
+        };
+        let messages = self.text.lines().filter(|line| !is_aside(line));
         let messages = messages.collect::<Vec<_>>().join("\n");
         telling_line(if messages.trim().is_empty() { &self.text } else { &messages })
     }

@@ -102,8 +102,9 @@ impl<'a> Trial<'a> {
 
     async fn decide(&mut self, result: &mut TrialResult) -> Result<ProofStatus> {
         let changed = self.sides.files.iter().map(|file| &file.path);
-        let sources = changed.chain(self.finding.sites().map(|site| &site.path));
-        let sources = sources.filter(|path| repo::is_program(path) && !checks::is_test(path));
+        let sources =
+            changed.filter(|path| repo::is_program(path)).chain([&self.finding.site.path]);
+        let sources = sources.filter(|path| !checks::is_test(path));
         if inspection::reads_source(&self.test.content, sources) {
             bail!(Inconclusive(READS_SOURCE.to_owned()));
         }
