@@ -145,7 +145,8 @@ impl Parsed {
                 ["string", "heredoc", "nowdoc"].iter().any(|it| node.kind().contains(it));
             if node.kind().contains("comment") {
                 continue;
-            } else if is_whole || node.child_count() == 0 {
+            }
+            if is_whole || node.child_count() == 0 {
                 tokens.push(&self.code()[node.byte_range()]);
             } else {
                 open.extend(node.children(&mut node.walk()));

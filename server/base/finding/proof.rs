@@ -162,16 +162,17 @@ impl Finding {
         self.proof().map(|proof| format!("\n{}", proof.text())).unwrap_or_default()
     }
 
-    /// Takes over the proof of an earlier report of the same fault in the same change, unless it has
-    /// one of its own.
-    pub fn inherit_proof(&mut self, earlier: &Self) {
-        let (now, then) = (&self.provenance.reviewed_version, &earlier.provenance.reviewed_version);
-        if self.provenance.proof.is_none()
-            && earlier.is_proven()
-            && (&self.id, &self.title) == (&earlier.id, &earlier.title)
-            && (&now.old, &now.new) == (&then.old, &then.new)
-        {
-            self.provenance.proof.clone_from(&earlier.provenance.proof);
-        }
+    /// Takes over the proof of a proven finding among `earlier` that reports the same fault in the
+    /// same change, unless it has one of its own.
+    pub fn inherit_proof(&mut self, earlier: &[Self]) {
+        let now = &self.provenance.reviewed_version;
+        let is_same = |other: &&Self| {
+            let then = &other.provenance.reviewed_version;
+            other.is_proven()
+                && (&self.id, &self.title) == (&other.id, &other.title)
+                && (&now.old, &now.new) == (&then.old, &then.new)
+        };
+        let inherited = earlier.iter().find(is_same).and_then(|same| same.provenance.proof.clone());
+        self.provenance.proof = self.provenance.proof.take().or(inherited);
     }
 }

@@ -204,7 +204,7 @@ impl<'a> EditorFindings<'a> {
         let mut state = self.cache.state.lock();
         self.take_note(&mut state, &finding);
         let findings = state.reviewed.entry(finding.site.path.clone()).or_default();
-        findings.iter().for_each(|known| finding.inherit_proof(known));
+        finding.inherit_proof(findings);
         findings.retain(|known| known.id != finding.id);
         findings.push(finding);
     }

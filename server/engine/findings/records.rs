@@ -82,7 +82,7 @@ impl StoredFindings {
     /// Gives each finding the proof of the one among `proven` that it repeats, if any.
     pub fn inherit_proofs(&mut self, proven: &[Finding]) {
         for finding in &mut self.findings {
-            proven.iter().for_each(|earlier| finding.inherit_proof(earlier));
+            finding.inherit_proof(proven);
         }
     }
 
