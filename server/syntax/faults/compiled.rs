@@ -1,7 +1,7 @@
 //! The strings and comments of Go, Java and Rust.
 
 use super::Tokens;
-use super::lexer::{Kind, Lexer, Step, Stop, unclosed};
+use super::lexer::{Kind, Lexer, Step, Stop, is_word, unclosed};
 
 impl Lexer<'_> {
     /// Reads one token of Go or Java.
@@ -40,6 +40,7 @@ impl Lexer<'_> {
         match self.byte(0) {
             b'"' => self.plain_string("\"", true),
             b'\'' if is_character() => self.plain_string("'", false),
+            b'\'' if !is_word(self.byte(1)) => Err(unclosed("a character", self.at..self.at + 1)),
             // A script's front matter is not Rust.
             b'-' if self.tokens.is_empty() => Err(Stop::Unsure),
             _ => self.common_token(),

@@ -8,6 +8,9 @@ const WORDS_BEFORE_PARENTHESES: &str = "if elseif else for foreach while do decl
     throw yield case assert and or xor public protected private pub with await from clone include \
     include_once require require_once in";
 
+/// The most tokens that a rule looks past, since a minified line must not take quadratic time.
+pub const MOST_LOOKED_AT: usize = 100;
+
 /// A place among a lexer's tokens. One before the first or past the last has an empty text.
 #[derive(Clone, Copy)]
 pub struct Cursor<'a> {
@@ -16,9 +19,9 @@ pub struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
-    /// A cursor at each token.
-    pub fn at_each(lexer: &'a Lexer<'a>) -> impl Iterator<Item = Self> {
-        (0..lexer.tokens.len()).map(move |index| Self { lexer, index })
+    /// A cursor at each token from an index on.
+    pub fn at_each(lexer: &'a Lexer<'a>, first: usize) -> impl Iterator<Item = Self> {
+        (first..lexer.tokens.len()).map(move |index| Self { lexer, index })
     }
 
     /// The rules of the language.
@@ -58,6 +61,22 @@ impl<'a> Cursor<'a> {
         self.kind == Kind::Word
             && (self.text.contains(|c: char| c.is_uppercase() || c == '_')
                 || self.previous().text == ".")
+    }
+
+    /// Whether it is a word that the text uses as a variable. No new keyword is likely to be one.
+    pub fn is_used_as_variable(self) -> bool {
+        self.kind == Kind::Word && self.lexer.variables.contains(self.text)
+    }
+
+    /// Whether the text has this word with a parenthesis after it.
+    pub fn is_called_somewhere(self) -> bool {
+        self.lexer.tokens.windows(2).any(|pair| pair[0].text == self.text && pair[1].text == "(")
+    }
+
+    /// The tokens before it on its line, nearest first, if they are few.
+    pub fn earlier_on_line(self) -> impl Iterator<Item = Self> {
+        let back = |token: &Self| (!token.starts_line && token.index > 0).then(|| token.previous());
+        std::iter::successors(back(&self), back).take(MOST_LOOKED_AT)
     }
 
     /// Whether it is a word of an annotation's name, or a Rust lifetime.

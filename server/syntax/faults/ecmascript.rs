@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::Tokens;
-use super::lexer::{Kind, Lexer, Step, Stop, fault, is_word, unclosed};
+use super::lexer::{Kind, Lexer, Step, Stop, TEMPLATE_MARKS, fault, is_word, unclosed};
+use super::{Tokens, sequences};
 
 const WORDS_BEFORE_VALUES: &str =
     "await case default delete do else in instanceof new of return throw typeof void yield";
@@ -31,6 +31,12 @@ impl Lexer<'_> {
                     Ok(has_code)
                 })
             }),
+            b'/' if self.is_in_element()
+                && self.sees("/>")
+                && self.tokens.last().is_some_and(|last| last.text == "}") =>
+            {
+                Err(self.innermost_unclosed())
+            }
             b'/' if self.expects_value() => self.whole(Kind::Value, Self::regular_expression),
             // Qt keeps its translations as XML, in `.ts` files.
             b'<' if self.sees_any(&["<!", "<?xml", "<TS"]) && self.starts_line => Err(Stop::Unsure),
@@ -51,8 +57,13 @@ impl Lexer<'_> {
     /// Reads a brace among an element's attributes or children, and the code in it.
     fn code_in_element(&mut self) -> Step {
         let outer = self.brace_in_element.replace(self.at);
+        let first = self.tokens.len();
         let result = self.bracketed();
         self.brace_in_element = outer;
+        if result.is_ok() {
+            let faults = sequences::after_tokens(self, first + 1);
+            self.inner_faults.extend(faults);
+        }
         result
     }
 
@@ -81,7 +92,8 @@ impl Lexer<'_> {
     }
 
     fn regular_expression(&mut self) -> Step {
-        let is_certain = self.tokens.last().is_some_and(|last| last.is_among("( , ="));
+        let is_certain =
+            self.tokens.last().is_some_and(|last| last.is_among("( [ , = : . .. return"));
         let (start, mut is_in_class) = (self.at, false);
         self.at += 1;
         while is_in_class || !self.sees("/") {
@@ -103,6 +115,7 @@ impl Lexer<'_> {
 
     fn element_or_types(&mut self) -> Step {
         let (start, depth, starts_line) = (self.at, self.open.len(), self.starts_line);
+        let faults = self.inner_faults.len();
         let may_be_types = TYPE_PARAMETERS.is_match(self.rest());
         let result = self.whole(Kind::Value, |lexer| lexer.element(may_be_types));
         if result.is_ok() || !may_be_types {
@@ -111,6 +124,7 @@ impl Lexer<'_> {
         self.spare_bytes = self.spare_bytes.checked_sub(self.at - start).ok_or(Stop::Unsure)?;
         (self.at, self.starts_line) = (start, starts_line);
         self.open.truncate(depth);
+        self.inner_faults.truncate(faults);
         self.common_token()
     }
 
@@ -151,6 +165,8 @@ impl Lexer<'_> {
 
     /// Reads the rest of an opening tag, and says whether it closes itself.
     fn attributes(&mut self) -> Result<bool, Stop> {
+        // Only an element has attributes with values, and type parameters have other marks.
+        let mut has_value = false;
         loop {
             self.skip_space()?;
             match self.byte(0) {
@@ -160,10 +176,16 @@ impl Lexer<'_> {
                     return Ok(closes);
                 }
                 b'{' => self.code_in_element()?,
-                b'=' => self.attribute_value()?,
+                b'=' => {
+                    self.attribute_value()?;
+                    has_value = true;
+                }
                 b'"' | b'\'' => return Err(malformed_attribute(self.at)),
-                b'<' => self.type_arguments()?,
+                b'<' if !has_value => self.type_arguments()?,
                 byte if is_word(byte) || b":-".contains(&byte) => self.at += 1,
+                _ if self.sees("...") || (has_value && !self.sees_any(TEMPLATE_MARKS)) => {
+                    return Err(malformed_attribute(self.at));
+                }
                 _ => return Err(Stop::Unsure),
             }
         }
@@ -201,5 +223,5 @@ impl Lexer<'_> {
 }
 
 fn malformed_attribute(at: usize) -> Stop {
-    fault(at..at + 1, "an attribute lacks its `=`, a quote or a brace".to_owned())
+    fault(at..at, "an attribute lacks its `=`, a quote or a brace".to_owned())
 }

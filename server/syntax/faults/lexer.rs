@@ -1,5 +1,6 @@
 //! Cuts code into tokens, and pairs its brackets.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use super::{Fault, Tokens};
@@ -7,7 +8,7 @@ use super::{Fault, Tokens};
 /// Strings inside strings must not exhaust the stack.
 const MOST_NESTING: usize = 100;
 /// What a template engine replaces before the file is code.
-const TEMPLATE_MARKS: &[&str] = &["<%", "{%", "{{#", "{{-", "{{/", "{{if ", "{{ if ", "<#"];
+pub const TEMPLATE_MARKS: &[&str] = &["<%", "{%", "{{#", "{{-", "{{/", "{{if ", "{{ if ", "<#"];
 
 /// Why a text was not read to its end.
 pub enum Stop {
@@ -34,6 +35,8 @@ pub struct Token<'a> {
     pub opener: Option<usize>,
     /// Whether it is among the arguments of a Rust macro, where anything may follow anything.
     pub is_in_macro: bool,
+    /// Whether it is a bracket whose content ends in a comma, and so is no block.
+    pub opens_list: bool,
 }
 
 /// The sorts of token.
@@ -76,6 +79,10 @@ pub struct Lexer<'a> {
     pub brace_in_element: Option<usize>,
     /// How many more bytes may be read a second time.
     pub spare_bytes: usize,
+    /// The words that the text has used as variables so far.
+    pub variables: HashSet<&'a str>,
+    /// The faults of the code inside elements, whose tokens are not kept.
+    pub inner_faults: Vec<Fault>,
     nesting: usize,
     /// That of the line on which the current statement seems to start.
     indentation: usize,
@@ -97,6 +104,8 @@ impl<'a> Lexer<'a> {
             heredocs: Vec::new(),
             brace_in_element: None,
             spare_bytes: code.len() * 4,
+            variables: HashSet::new(),
+            inner_faults: Vec::new(),
             nesting: 0,
             indentation: 0,
             misaligned: Vec::new(),
@@ -235,6 +244,9 @@ impl<'a> Lexer<'a> {
         }
         self.indentation = self.indentation.min(opener.indentation);
         self.last_opened = opener.token;
+        if let [bracket, .., last] = self.tokens.get_mut(opener.token..).unwrap_or_default() {
+            bracket.opens_list = last.text == ",";
+        }
         self.take(Kind::Close, length);
         Ok(())
     }
@@ -274,6 +286,20 @@ impl<'a> Lexer<'a> {
     /// Reads a string in which only a backslash is special.
     pub fn plain_string(&mut self, quote: &str, spans_lines: bool) -> Step {
         self.whole(Kind::String, |lexer| lexer.string(quote, spans_lines, |_| Ok(false)))
+    }
+
+    /// Runs `read` on a string that may span lines. If it does, and runs straight into a word, then
+    /// its last quote was meant to open another.
+    pub fn long_string(&mut self, words_after: &str, read: impl FnOnce(&mut Self) -> Step) -> Step {
+        let start = self.at;
+        read(self)?;
+        let word = self.word();
+        let is_joined = word.starts_with(char::is_alphabetic)
+            && !words_after.split(' ').any(|known| known.eq_ignore_ascii_case(word));
+        match self.code[start..self.at].find('\n') {
+            Some(length) if is_joined => Err(unclosed("a string", start..start + length)),
+            _ => Ok(()),
+        }
     }
 
     /// Reads an opening of `length` bytes and all up to `end`, with nothing special between them.
@@ -344,7 +370,17 @@ impl<'a> Lexer<'a> {
                 _ => around.map(|opener| opener.token),
             },
             is_in_macro: around.is_some_and(|opener| opener.is_in_macro),
+            opens_list: false,
         });
+        if let [.., before, word, after] = &self.tokens[..]
+            && word.kind == Kind::Word
+            && word.text.starts_with(char::is_lowercase)
+            && ((after.text == "." && word.end() == after.start)
+                || (before.is_among("( [ , = return") && after.is_among(", ) ] ;"))
+                || after.is_among("= :="))
+        {
+            self.variables.insert(word.text);
+        }
     }
 
     /// The bytes that are left.
@@ -388,6 +424,7 @@ impl Token<'_> {
         inside: "",
         opener: None,
         is_in_macro: false,
+        opens_list: false,
     };
 
     /// The offset after it.

@@ -9,6 +9,8 @@
 mod compiled;
 mod cursor;
 mod ecmascript;
+mod go;
+mod halves;
 mod lexer;
 mod php;
 mod python;
@@ -23,7 +25,7 @@ use self::lexer::{Lexer, Stop};
 use crate::Parsed;
 
 /// A syntax error that is beyond doubt.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Fault {
     /// The bytes within which the mistake was made.
     pub range: Range<usize>,

@@ -13,7 +13,9 @@ impl Lexer<'_> {
                 self.take(Kind::Operator, length);
                 Ok(())
             }
-            b'\'' => self.plain_string("'", true),
+            b'\'' => {
+                self.long_string("and as instanceof or xor", |lexer| lexer.plain_string("'", true))
+            }
             quote @ (b'"' | b'`') => self.whole(Kind::String, |lexer| {
                 lexer.string(if quote == b'"' { "\"" } else { "`" }, true, |lexer| {
                     let has_code = lexer.sees_any(&["{$", "${"]);

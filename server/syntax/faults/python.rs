@@ -1,6 +1,6 @@
 //! Python's strings, with the code inside formatted ones.
 
-use super::lexer::{Kind, Lexer, Step, Stop};
+use super::lexer::{Kind, Lexer, Step, Stop, fault};
 
 /// No keyword is as short and spelled with only these.
 const PREFIX_LETTERS: &str = "bfrtuBFRTU";
@@ -37,8 +37,11 @@ impl Lexer<'_> {
         self.string(quote, quote.len() > 1, |lexer| {
             match lexer.rest() {
                 _ if !is_formatted => return Ok(false),
-                [b'{', b'{', ..] => lexer.at += 2,
-                [b'\\', b'{', ..] => lexer.at += 1,
+                [b'{', b'{', ..] | [b'}', b'}', ..] => lexer.at += 2,
+                [b'\\', b'{' | b'}', ..] => lexer.at += 1,
+                [b'}', ..] => {
+                    return Err(fault(lexer.at..lexer.at + 1, "`}` closes nothing".to_owned()));
+                }
                 [b'{', ..] => lexer.nested(Self::python_field)?,
                 _ => return Ok(false),
             }

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::lexer::{Kind, Lexer, Step, Stop, is_word, unclosed};
+use super::separators::RUBY_WORDS_AFTER_VALUES;
 
 /// After these, `if` and its like start a block of their own.
 const WORDS_BEFORE_VALUES: &str =
@@ -31,7 +32,10 @@ impl Lexer<'_> {
         let follows_dot = self.follows_dot();
         match self.byte(0) {
             b'`' | b'/' | b'%' if follows_dot => self.take(Kind::Word, 1),
-            b'\'' => return self.plain_string("'", true),
+            b'\'' => {
+                return self
+                    .long_string(RUBY_WORDS_AFTER_VALUES, |lexer| lexer.plain_string("'", true));
+            }
             b'"' | b'`' => return self.whole(Kind::String, |lexer| lexer.delimited(true)),
             b'/' | b'%' if self.may_be_argument() && self.may_follow_variable() => {
                 return Err(Stop::Unsure);
@@ -179,12 +183,18 @@ impl Lexer<'_> {
     }
 
     fn percent_literal(&mut self) -> Step {
-        let letter = self.byte(1);
+        let (start, letter) = (self.at, self.byte(1));
+        let is_certain = self.ruby_expects_value() && b"iIwW".contains(&letter);
         self.at += 1 + usize::from(letter.is_ascii_alphabetic());
         if !self.byte(0).is_ascii_punctuation() {
             return Err(Stop::Unsure);
         }
-        self.delimited(!b"qwis".contains(&letter))
+        match self.delimited(!b"qwis".contains(&letter)) {
+            Err(Stop::Unsure) if is_certain && self.rest().is_empty() => {
+                Err(unclosed("a list of words", start..self.at))
+            }
+            result => result,
+        }
     }
 
     /// Reads a string from its first delimiter. Brackets may nest in it.

@@ -1,14 +1,18 @@
 //! Tokens that cannot follow each other.
 
+use std::collections::BTreeMap;
+
 use super::cursor::Cursor;
 use super::lexer::{Kind, Lexer, Token};
-use super::{Fault, Tokens, semicolons, separators};
+use super::{Fault, Tokens, halves, semicolons, separators};
 use crate::SyntaxError;
 
 const NEED_A_VALUE: &str = "= == === != !== += -= && ||";
 const PYTHON_KEYWORDS: &str = "and as assert async await break class continue def del elif else \
     except exec finally for from global if import in is lambda nonlocal not or pass print raise \
     return try while with yield";
+const PYTHON_SOFT_KEYWORDS: &str = "case lazy match type";
+const LONGEST_STRING_PREFIX: usize = 2;
 const PYTHON_HEADINGS: &str = "class def elif else except finally for if try while with";
 const PYTHON_NEED_A_VALUE: &str =
     "= == != += -= + - % < > <= >= . -> and or not in is as import if elif while";
@@ -18,21 +22,28 @@ pub fn faults(lexer: &Lexer) -> Vec<Fault> {
     let (rules, tokens) = (lexer.rules, &lexer.tokens);
     if rules == Tokens::Ruby {
         let unseparated =
-            Cursor::at_each(lexer).filter(|token| separators::is_missing_after(*token));
+            Cursor::at_each(lexer, 0).filter(|token| separators::is_missing_after(*token));
         return unseparated.map(|token| lacks_separator(&token, &token.next())).collect();
     }
     let pairs = tokens.windows(2).filter(|pair| !pair[0].is_in_macro);
     let mut faults: Vec<_> = pairs.filter_map(|pair| in_pair(rules, &pair[0], &pair[1])).collect();
-    faults.extend(Cursor::at_each(lexer).filter_map(after_token));
+    faults.extend(after_tokens(lexer, 0));
+    faults.extend(lexer.inner_faults.iter().cloned());
     if rules == Tokens::Python {
         let mut statements: Vec<_> = tokens.chunk_by(|_, next| !starts_statement(next)).collect();
         // A lexer that stopped early has only a part of the last one.
         if !lexer.rest().is_empty() || !lexer.open.is_empty() {
             statements.pop();
         }
-        faults.extend(statements.into_iter().filter_map(in_python_statement));
+        faults.extend(statements.into_iter().filter_map(|it| in_python_statement(lexer, it)));
+        faults.extend(in_python_dictionaries(lexer));
     }
     faults
+}
+
+/// The faults between each token and the next, from an index on.
+pub fn after_tokens(lexer: &Lexer, first: usize) -> Vec<Fault> {
+    Cursor::at_each(lexer, first).filter_map(after_token).collect()
 }
 
 /// The fault of a text whose only error is that a line lacks the `;` before the next statement.
@@ -42,55 +53,18 @@ pub fn missing_semicolon(lexer: &Lexer, error: &SyntaxError) -> Option<Fault> {
     let needs_one = matches!(lexer.rules, Tokens::Java | Tokens::Php | Tokens::Rust);
     let ends_line = next.starts_line && (next.kind == Kind::Word || next.text == "}");
     (error.missing.as_deref() == Some(";") && needs_one && ends_line && !last.is_in_macro)
-        .then(|| lacks_semicolon(last))
+        .then(|| lacks_semicolon(last, next))
 }
 
 fn after_token(token: Cursor<'_>) -> Option<Fault> {
-    if separators::is_missing_after(token) {
-        Some(lacks_separator(&token, &token.next()))
-    } else if semicolons::is_missing_after(token) {
-        Some(lacks_semicolon(&token))
-    } else if has_half_of_arrow(token) {
-        Some(between(&token, &token.next(), "`>` stands for `=>`".to_owned()))
+    let next = token.next();
+    if semicolons::is_missing_after(token) {
+        Some(lacks_semicolon(&token, &next))
+    } else if separators::is_missing_after(token) {
+        Some(lacks_separator(&token, &next))
     } else {
-        has_half_of_path_mark(token)
-            .then(|| between(&token, &token.next(), "`:` stands for `::`".to_owned()))
+        halves::cause_after(token).map(|cause| between(&token, &next, cause.to_owned()))
     }
-}
-
-/// Whether `>` follows what can only be the parameters of an arrow function.
-fn has_half_of_arrow(closer: Cursor<'_>) -> bool {
-    let (mark, opener) = (closer.next(), closer.opener());
-    let is_empty = opener.end() == closer.start && opener.previous().is_among("( , = : async");
-    matches!(closer.rules(), Tokens::Jsx | Tokens::TypeScript)
-        && closer.text == ")"
-        && mark.text == ">"
-        && (is_empty || (closer.end() < mark.start && !mark.starts_line && mark.next().text == "{"))
-}
-
-/// Whether a single `:` follows a name that can only be a part of a path.
-fn has_half_of_path_mark(name: Cursor<'_>) -> bool {
-    let mut marks =
-        std::iter::successors(Some(name.previous()), |mark| Some(mark.previous().previous()));
-    name.kind == Kind::Word
-        && name.next().is_among(": :*")
-        && name.next().end() == name.next().next().start
-        && !name.is_in_macro
-        && match name.rules() {
-            Tokens::Rust => {
-                let is_module =
-                    name.previous().text == "::" && !name.text.contains(char::is_uppercase);
-                is_module
-                    || (name.is_in("{") && name.opener().previous().text == "::")
-                    || marks
-                        .find(|mark| mark.text != "::")
-                        .is_some_and(|it| it.is_among("use -> ="))
-            }
-            Tokens::Php => {
-                name.is_among("parent self static") && name.previous().is_among("; { } = return")
-            }
-            _ => false,
-        }
 }
 
 fn in_pair(rules: Tokens, first: &Token, second: &Token) -> Option<Fault> {
@@ -116,7 +90,7 @@ fn starts_statement(token: &Token) -> bool {
     token.starts_line && token.inside.is_empty() && token.kind != Kind::Close
 }
 
-fn in_python_statement(tokens: &[Token]) -> Option<Fault> {
+fn in_python_statement(lexer: &Lexer, tokens: &[Token]) -> Option<Fault> {
     let (first, last) = (tokens.first()?, tokens.last()?);
     let is_colon = |token: &Token| token.inside.is_empty() && token.text.contains(':');
     let heading = tokens.iter().find(|token| token.text != "async")?;
@@ -127,9 +101,10 @@ fn in_python_statement(tokens: &[Token]) -> Option<Fault> {
     } else if first.is_among("else try finally") && !is_colon(tokens.get(1)?) {
         return Some(between(first, first, format!("`{}` has no `:`", first.text)));
     }
-    let condition = tokens.iter().take_while(|token| !is_colon(token) && token.text != "lambda");
+    let condition =
+        tokens.iter().take_while(|token| !is_colon(token) && !token.is_among("lambda ;"));
     let mut condition = condition.filter(|token| token.inside.is_empty());
-    if first.is_among("if elif while assert") && condition.any(|token| token.text == "=") {
+    if first.is_among("if elif while assert return") && condition.any(|token| token.text == "=") {
         return Some(between(first, last, "a condition has `=` for `==`".to_owned()));
     }
     let is_value = |token: &Token| match token.kind {
@@ -148,17 +123,52 @@ fn in_python_statement(tokens: &[Token]) -> Option<Fault> {
             && index.checked_sub(1).is_none_or(|before| tokens[before].is_among(": ; async"))
             && a.inside.is_empty()
             && a.text.chars().all(|c| c.is_ascii_lowercase())
+            && (a.is_among(PYTHON_SOFT_KEYWORDS) || !lexer.variables.contains(a.text))
             && (tokens.iter().any(is_colon)
                 || (b.kind == Kind::Word && tokens.get(index + 2).is_none_or(|c| c.text != ".")));
-        let are_joined = b.kind == Kind::String && (a.kind == Kind::String || a.end() == b.start);
-        let starts_value = is_value(b) || b.is_among("{ lambda");
+        let may_be_prefix = a.end() == b.start && a.text.len() <= LONGEST_STRING_PREFIX;
+        let are_joined = b.kind == Kind::String && (a.kind == Kind::String || may_be_prefix);
+        let after = tokens.get(index + 2).unwrap_or(&Token::NONE);
+        let starts_value = (b.text == "[" && after.text == "]")
+            || (b.text == "." && after.kind == Kind::Number)
+            || is_value(b)
+            || b.kind == Kind::Number
+            || b.is_among("{ lambda");
         ((is_value(a) || a.kind == Kind::Close) && starts_value && !may_be_keyword && !are_joined)
             .then(|| lacks_separator(a, b))
     })
 }
 
-fn lacks_semicolon(last: &Token) -> Fault {
-    between(last, last, "`;` is missing".to_owned())
+/// The faults of dictionaries in which an entry has no colon, or two.
+fn in_python_dictionaries(lexer: &Lexer) -> Vec<Fault> {
+    let mut by_brace = BTreeMap::<_, Vec<_>>::new();
+    for token in lexer.tokens.iter().filter(|it| it.inside == "{" && it.kind != Kind::Close) {
+        by_brace.entry(token.opener).or_default().push(token);
+    }
+    let is_plain = |tokens: &Vec<&Token>| !tokens.iter().any(|it| it.is_among("lambda for"));
+    let faults = by_brace.into_values().filter(is_plain).filter_map(|tokens| {
+        let entries = tokens.split(|token| token.text == ",");
+        let entries =
+            entries.filter(|it| it.first().is_some_and(|first| !first.text.starts_with('*')));
+        let colons = |entry: &[&Token]| {
+            let marks = entry.iter().filter(|it| it.kind == Kind::Operator && it.text != ":=");
+            marks.filter(|mark| mark.text.contains(':')).count()
+        };
+        let is_dictionary = entries.clone().any(|entry| colons(entry) > 0);
+        let entry = entries.clone().find(|entry| is_dictionary && colons(entry) != 1)?;
+        Some(between(
+            entry.first()?,
+            entry.last()?,
+            "a dictionary lacks a `:` or a comma".to_owned(),
+        ))
+    });
+    // A lexer that stopped early has only a part of the last one.
+    if lexer.open.is_empty() { faults.collect() } else { Vec::new() }
+}
+
+/// The grammar may notice only at the next token, past blank lines and comments.
+fn lacks_semicolon(last: &Token, next: &Token) -> Fault {
+    between(last, if next.text.is_empty() { last } else { next }, "`;` is missing".to_owned())
 }
 
 fn lacks_value(operator: &Token) -> Fault {
