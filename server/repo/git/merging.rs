@@ -18,10 +18,8 @@ impl Repository {
     /// The merge into `head` that is in progress. `None` if there is none, or git cannot repeat it,
     /// as in a repository that is read-only.
     pub async fn merge_in_progress(&self, head: &str) -> Result<Option<MergeInProgress>> {
-        let heads = store::read_if_present(&self.git_dir.join("MERGE_HEAD"))?.unwrap_or_default();
         let mut merge: Option<MergeInProgress> = None;
-        // An octopus merge has several.
-        for name in String::from_utf8_lossy(&heads).lines() {
+        for name in &self.incoming_commits()? {
             let ours = merge.as_ref().map_or(head, |merge| &merge.automatic);
             let Some(incoming) = self.commit_if_any(name).await? else { return Ok(None) };
             let Some(automatic) = self.merge_commit(ours, &incoming).await? else {
@@ -30,6 +28,26 @@ impl Repository {
             merge = Some(MergeInProgress { incoming, automatic });
         }
         Ok(merge)
+    }
+
+    /// The names of the commits that are being merged in. An octopus merge has several.
+    pub(crate) fn incoming_commits(&self) -> Result<Vec<String>> {
+        let read = |name: &str| -> Result<String> {
+            let bytes = store::read_if_present(&self.git_dir.join(name))?.unwrap_or_default();
+            Ok(String::from_utf8_lossy(&bytes).into_owned())
+        };
+        let heads = read("MERGE_HEAD")?;
+        if !heads.is_empty() {
+            return Ok(heads.lines().map(str::to_owned).collect());
+        }
+        // Only its message records a squash merge, and lists the newest commit first.
+        let message = read("SQUASH_MSG")?;
+        let log = message.strip_prefix("Squashed commit of the following:\n\ncommit ");
+        Ok(log
+            .and_then(|log| log.split_whitespace().next())
+            .into_iter()
+            .map(str::to_owned)
+            .collect())
     }
 
     /// Commits the merge of two commits, with the side of `head` in each conflict.

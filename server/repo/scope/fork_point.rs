@@ -55,7 +55,8 @@ impl ForkPoint {
         };
         let own = find(tip).await?;
         // While the base is being merged in, its changes are in the working tree already.
-        if let Some(merging) = repository.commit_if_any("MERGE_HEAD").await?
+        if let Some(name) = repository.incoming_commits()?.first()
+            && let Some(merging) = repository.commit_if_any(name).await?
             && let Ok(incoming) = find(&merging).await
             && repository.is_ancestor(&own.commit, &incoming.commit).await?
         {

@@ -111,6 +111,15 @@ fn a_named_base_counts_but_a_gate_never_takes_it_from_the_change() {
 
 #[test]
 fn a_merge_in_progress_is_judged_on_what_the_merger_wrote() {
+    judges_only_the_resolution("--no-ff");
+}
+
+#[test]
+fn a_squash_merge_is_judged_on_what_the_merger_wrote() {
+    judges_only_the_resolution("--squash");
+}
+
+fn judges_only_the_resolution(merge_flag: &str) {
     let key = format!("key = '{}'\n", github_token());
     let project = Project::with(&[("both.py", "a = 0\n")]);
     project.git(&["branch", "work"]);
@@ -120,7 +129,7 @@ fn a_merge_in_progress_is_judged_on_what_the_merger_wrote() {
     project.git(&["switch", "-q", "work"]);
     project.write("both.py", "a = 2\n");
     project.commit("Ours");
-    assert_eq!(Run::of(project.command("git").args(["merge", "main"]), "").code, 1);
+    assert_eq!(Run::of(project.command("git").args(["merge", merge_flag, "main"]), "").code, 1);
     let gate = |resolution: &str, code| -> Value {
         project.write("both.py", resolution);
         project.git(&["add", "-A"]);
