@@ -214,6 +214,7 @@ fn a_picture_in_a_markdown_cell_is_not_sent() {
         ("git_show", json!({})),
         ("git_show", json!({"rev": "HEAD:cart.ipynb"})),
         ("git_blame", json!({"path": NAME})),
+        ("search_text", json!({"query": "Sales"})),
     ] {
         assert_has(&mcp.ok(tool, arguments).to_string(), &[shown]);
     }

@@ -20,7 +20,7 @@ use base::path::RepoPath;
 use base::policy::Access;
 use base::secrets::Redacted;
 use base::text::{Text, clip, count};
-use repo::is_program;
+use repo::{is_program, pictures};
 
 /// The arguments of a call to `search_text`.
 #[derive(Deserialize, JsonSchema)]
@@ -299,8 +299,10 @@ async fn redacted<T>(
     let paths: Vec<_> = hits.iter().map(|(path, _)| path.clone()).collect();
     let contents = context.snapshot.read_all(&paths).await?;
     let files = paths.into_par_iter().zip(contents);
-    let files =
-        files.filter_map(|(path, content)| Some((path, Redacted::of(content.text()?).text)));
+    let files = files.filter_map(|(path, content)| {
+        let text = pictures::redacted_without(&path, content.text()?);
+        Some((path, text))
+    });
     Ok(tokio::task::spawn_blocking(|| files.collect()).await?)
 }
 
