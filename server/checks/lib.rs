@@ -23,6 +23,7 @@ mod protected_files;
 mod references;
 pub mod symbols;
 mod syntax_errors;
+mod test_files;
 mod unknown_column;
 
 use std::collections::HashSet;
@@ -34,6 +35,8 @@ use dashmap::DashMap;
 use rayon::prelude::*;
 
 use crate::symbols::{DefinitionChange, FileVersions, Outlines};
+pub use crate::test_files::is_test;
+use crate::test_files::{is_test_data, may_be_broken_on_purpose};
 use base::finding::{self, Edit, Finding, Provenance, Severity, Source, Span};
 use base::gap::Gap;
 use base::path::RepoPath;
@@ -284,27 +287,4 @@ impl CheckResult {
             provenance: Provenance::default(),
         }
     }
-}
-
-/// Whether a path is that of a test or of test data.
-pub fn is_test(path: &RepoPath) -> bool {
-    let name = path.as_str().to_lowercase();
-    let mut words = name.split(['/', '.', '_', '-']);
-    is_test_data(path) || words.any(|word| matches!(word, "test" | "tests" | "spec"))
-}
-
-/// A new file among the tests that is not named like one may be their input.
-fn may_be_broken_on_purpose(file: &FileChange) -> bool {
-    let name = file.path.file_name().to_lowercase();
-    let is_input = is_test(&file.path) && !name.contains("test") && !name.contains("spec");
-    is_test_data(&file.path) || (file.old.is_none() && is_input)
-}
-
-/// Test data is often broken or made up on purpose.
-fn is_test_data(path: &RepoPath) -> bool {
-    let names = ["fixtures", "fixture", "testdata", "snapshots", "corpus", "baselines"];
-    let folders: Vec<_> =
-        path.folders().map(|folder| folder.replace(['_', '-'], "").to_lowercase()).collect();
-    let has = |names: &[&str]| folders.iter().any(|folder| names.contains(&folder.as_str()));
-    has(&names) || (has(&["test", "tests"]) && has(&["resources", "data", "cases"]))
 }

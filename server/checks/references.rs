@@ -94,6 +94,7 @@ fn finding(Use { definition_change, site, status }: Use) -> Option<Finding> {
             " That is fine if the name now comes from a macro, a mixin or a library, as the code suggests it may."
         }
         Some(Doubt::Conditional) => " That is fine if no build compiles this line with that file.",
+        Some(Doubt::OldRuby) => " Ruby 2 takes a hash for keywords, but Ruby 3 does not.",
         None => "",
     };
     let message = message + caveat;

@@ -50,7 +50,7 @@ pub enum CaptureRole {
 }
 
 const DETAILS: &str = "name parameters type value owner module path private hidden override \
-    wrapped to_end base dynamic prefix prefixed excused reference receiver qualified arguments call \
+    wrapped to_end base dynamic prefix prefixed excused rescues reference receiver qualified arguments call \
     shorthand label labelled unread reads_rest exported static local";
 
 /// All that a query's matches said about one tree.
@@ -251,6 +251,9 @@ impl<'tree> Captures<'tree> {
                 Capture::Detail("local") => self.local.push(node.byte_range()),
                 Capture::Detail("hidden") => self.hidden.push(node.byte_range()),
                 Capture::Detail("excused") => self.excused.push(node.byte_range()),
+                Capture::Detail("rescues") => {
+                    self.excused.extend(node.parent().map(|block| block.byte_range()));
+                }
                 Capture::Detail("prefixed") => {
                     self.prefixes
                         .extend(found.range("prefix").map(|prefix| (prefix, node.byte_range())));

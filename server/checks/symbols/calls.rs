@@ -9,7 +9,7 @@ use super::parameters::{are_interchangeable, is_needed};
 use super::resolution::{Resolution, ResolvedValue, ScopePosition, is_constant, plain};
 use super::resolver::Resolver;
 use super::search::SearchTarget;
-use super::uses::{Breakage, UseClassifier, UseStatus, UseVerdict};
+use super::uses::{Breakage, Doubt, UseClassifier, UseStatus, UseVerdict};
 use syntax::{CallMismatch, CallShape, DefinitionKind, LanguageFeature, Reference, Signature};
 
 /// A function that a call may run.
@@ -69,6 +69,17 @@ fn copies(file: &OutlinedFile, class: &Symbol, call: &CallShape) -> bool {
             || occurrences(file.text.as_str(), argument).any(is_declared_as_class))
 }
 
+/// Whether a C++ class's name starts a statement, as it does where a constructor is declared. The
+/// grammar reads that as a call if the class has a macro before its name.
+fn may_be_declaration(file: &OutlinedFile, reference: &Reference) -> bool {
+    let mut lines = file.code(&(0..reference.range.start)).rsplit('\n').map(str::trim);
+    let starts_line = lines.next().is_some_and(|start| ["", "explicit"].contains(&start));
+    let last = lines.find(|line| !line.is_empty() && !line.starts_with(['/', '*', '#']));
+    file.dialect().has(LanguageFeature::SystemHeaders)
+        && starts_line
+        && last.is_some_and(|line| line.ends_with([';', ':', '{', '}']))
+}
+
 /// The call that a reference makes. In some languages a bare name is one.
 pub fn call_of(file: &OutlinedFile, reference: &Reference) -> Option<CallShape> {
     let is_bare_call =
@@ -92,9 +103,9 @@ impl Resolver<'_> {
                 if class.kind().is_class() =>
             {
                 // A bare word that happens to stand for a class, such as an alias, calls nothing.
-                if reference.call.is_some()
-                    || file.dialect().own_class.contains(&file.code(&reference.range))
-                {
+                let is_called = reference.call.is_some()
+                    || file.dialect().own_class.contains(&file.code(&reference.range));
+                if is_called && !self.intercepts_calls(class) {
                     bound(self.bounded(|| self.constructors(class)))
                 } else {
                     Vec::new()
@@ -190,6 +201,7 @@ impl<'a> UseClassifier<'a> {
         let has_overload = file.dialect().has(LanguageFeature::Overloads)
             && (target.change.was.is_override
                 || may_call_unwritten
+                || (target.change.is_constructor() && may_be_declaration(file, reference))
                 || is_in_extension_block(&callee.symbol)
                 || namesakes.any(|other| other.mismatch(call).is_none()));
         let breakage = self
@@ -246,7 +258,8 @@ impl<'a> UseClassifier<'a> {
             }
             _ => false,
         };
-        Some(Breakage { mismatch: Some(mismatch), is_harmless, ..Breakage::default() })
+        let doubt = self.may_pass_hash_for_keywords(file, callee, call).then_some(Doubt::OldRuby);
+        Some(Breakage { mismatch: Some(mismatch), doubt, is_harmless, fix: Vec::new() })
     }
 }
 

@@ -173,10 +173,13 @@ pub fn qualified(outline: &Outline, text: &Text, from: Option<usize>) -> Vec<Str
     let mut names = Vec::new();
     for definition in outline.outwards(from).map(|index| &outline.definitions[index]) {
         names.extend(chain::names(&definition.name).rev().map(str::to_owned));
-        let owner =
-            definition.owner.clone().and_then(|range| chain::of_type(&text.as_str()[range]));
-        let owner = owner.into_iter().flatten().rev().filter(|step| !step.name.is_empty());
-        names.extend(owner.map(|step| step.name.to_owned()));
+        let written = definition.owner.clone().map(|range| &text.as_str()[range]);
+        let owner = written.and_then(chain::of_type).into_iter().flatten().rev();
+        names.extend(owner.filter(|step| !step.name.is_empty()).map(|step| step.name.to_owned()));
+        // `::A` is in the top namespace, wherever it is written.
+        if written.is_some_and(|owner| owner.starts_with("::")) {
+            break;
+        }
     }
     names.reverse();
     names

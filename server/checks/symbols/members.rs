@@ -6,11 +6,13 @@ use super::file::Symbol;
 use super::resolution::{Resolution, ResolvedValue, ScopePosition, is_constant};
 use super::resolver::Resolver;
 use syntax::chain::{self, ChainStep};
-use syntax::{Definition, DefinitionKind, LanguageFeature};
+use syntax::{Definition, DefinitionKind, LanguageFeature, Modules};
 
 /// Bases that bring no members worth the name.
 const EMPTY_BASES: &[&str] =
     &["object", "ABC", "Generic", "Protocol", "Enum", "IntEnum", "StrEnum"];
+/// Parts of the names of Python's decorators that write a constructor.
+const DATA_DECORATORS: &[&str] = &["dataclass", "attr", "define", "frozen"];
 
 /// The classes that a class inherits from.
 #[derive(Clone, Default)]
@@ -19,6 +21,8 @@ pub struct Bases {
     pub classes: Vec<Symbol>,
     /// Whether one of them is not in the repository, so that its members are unknown.
     pub has_external_base: bool,
+    /// Whether such a one is named before all the others.
+    starts_outside: bool,
 }
 
 impl Resolver<'_> {
@@ -90,8 +94,12 @@ impl Resolver<'_> {
     fn inherited(&self, class: &Symbol, step: ChainStep, is_bound: bool) -> Resolution {
         let bases = self.bases(class).classes;
         let search = || {
-            bases.iter().fold(Resolution::Missing, |resolution, base| {
-                resolution.or(|| self.class_member(base, step, is_bound))
+            bases.iter().fold(Resolution::Missing, |resolution, base| match resolution {
+                Resolution::Found(values) if has_unordered_bases(class) => {
+                    let more = self.class_member(base, step, is_bound);
+                    Resolution::Found([&values, more.values()].concat())
+                }
+                _ => resolution.or(|| self.class_member(base, step, is_bound)),
             })
         };
         self.entering(class, search).unwrap_or(Resolution::Missing)
@@ -148,14 +156,46 @@ impl Resolver<'_> {
             own.collect::<Vec<_>>()
         });
         let own: Vec<_> = own.collect();
-        if own.is_empty() { self.inherited_constructors(class) } else { own }
+        if own.is_empty() && !is_data_class(class) {
+            self.inherited_constructors(class)
+        } else {
+            own
+        }
+    }
+
+    /// Whether a call of a class hands its arguments to something other than its constructor: to
+    /// its own `new` in Ruby, or to the lookup of a Python enum's member.
+    pub(super) fn intercepts_calls(&self, class: &Symbol) -> bool {
+        let dialect = class.file.dialect();
+        let has_own_new = |class: &Symbol| {
+            self.parts(class).iter().any(|part| {
+                part.file.named("new").any(|new| new.definition().parent == Some(part.index))
+            })
+        };
+        let is_enum = |class: &Symbol| {
+            let mut bases = class.definition().bases.iter().map(|base| class.file.code(base));
+            bases.any(|base| base.ends_with("Enum") || base.ends_with("Flag"))
+        };
+        let any_ancestor =
+            |test: &dyn Fn(&Symbol) -> bool| self.ancestry(class).classes.iter().any(test);
+        (dialect.has(LanguageFeature::BareCalls) && any_ancestor(&has_own_new))
+            || (dialect.modules == Modules::Python && any_ancestor(&is_enum))
     }
 
     /// The constructors of the first base that has any.
     pub(super) fn inherited_constructors(&self, class: &Symbol) -> Vec<Symbol> {
-        let bases = self.bases(class).classes;
-        let search =
-            || bases.iter().map(|base| self.constructors(base)).find(|found| !found.is_empty());
+        let bases = self.bases(class);
+        if bases.starts_outside && class.file.dialect().modules == Modules::Python {
+            return Vec::new();
+        }
+        let search = || {
+            let mut all = bases.classes.iter().map(|base| self.constructors(base));
+            if has_unordered_bases(class) {
+                Some(all.flatten().collect())
+            } else {
+                all.find(|found| !found.is_empty())
+            }
+        };
         self.entering(class, search).flatten().unwrap_or_default()
     }
 
@@ -198,6 +238,7 @@ impl Resolver<'_> {
                     _ => {
                         bases.has_external_base |=
                             !steps.last().is_some_and(|step| EMPTY_BASES.contains(&step.name));
+                        bases.starts_outside |= bases.has_external_base && bases.classes.is_empty();
                     }
                 }
             }
@@ -210,7 +251,7 @@ impl Resolver<'_> {
 
     /// The class itself and all that it inherits from.
     pub(super) fn ancestry(&self, class: &Symbol) -> Bases {
-        let mut all = Bases { classes: vec![class.clone()], has_external_base: false };
+        let mut all = Bases { classes: vec![class.clone()], ..Bases::default() };
         let mut next = 0;
         while let Some(class) = all.classes.get(next) {
             let bases = self.bases(class);
@@ -268,4 +309,20 @@ pub fn has_unwritten_constructor(class: &Symbol) -> bool {
     class.file.dialect().has(LanguageFeature::Overloads)
         && (heading.is_some_and(|heading| heading.contains('('))
             || class.file.code(&(range.start..name_range.end)).contains("ArgsConstructor"))
+}
+
+/// Whether any of a class's bases may answer first, as Ruby's modules and superclass may.
+fn has_unordered_bases(class: &Symbol) -> bool {
+    class.file.dialect().has(LanguageFeature::BareCalls)
+}
+
+/// Whether a decorator writes a Python class's constructor.
+fn is_data_class(class: &Symbol) -> bool {
+    let above = class.file.code(&(0..class.definition().range.start)).trim_end_matches([' ', '\t']);
+    let mut decorators = above.lines().rev().take_while(|line| !line.trim().is_empty());
+    class.file.dialect().modules == Modules::Python
+        && decorators.any(|line| {
+            let line = line.trim_start();
+            line.starts_with('@') && DATA_DECORATORS.iter().any(|name| line.contains(name))
+        })
 }

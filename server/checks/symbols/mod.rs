@@ -41,6 +41,7 @@ mod rename_detection;
 mod renames;
 mod resolution;
 mod resolver;
+mod ruby;
 mod scanning;
 mod search;
 mod sources;

@@ -137,7 +137,12 @@ impl Resolver<'_> {
                 return resolution;
             }
         }
-        for namespace in position.namespaces().iter().filter(|_| dialect.has_namespaces()) {
+        let mut namespaces = position.namespaces();
+        // Ruby finds a constant in the modules around a class, but not a method.
+        if dialect.has(LanguageFeature::BareCalls) && !is_constant(name) && namespaces.len() > 2 {
+            namespaces.drain(1..namespaces.len() - 1);
+        }
+        for namespace in namespaces.iter().filter(|_| dialect.has_namespaces()) {
             resolution = resolution.or(|| self.global(file, namespace, name));
         }
         for scope in position.scopes() {

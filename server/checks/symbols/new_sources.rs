@@ -6,7 +6,7 @@ use super::definition_change::{ChangeKind, DefinitionChange};
 use super::file::{OutlinedFile, occurrences};
 use super::scanning::bare;
 use super::uses::UseClassifier;
-use syntax::{LanguageFeature, Modules};
+use syntax::{Dialect, LanguageFeature, Modules};
 
 /// Rust's and Java's own traits and interfaces that add no method which a type would have written.
 pub const PLAIN_BASES: &str = "Clone Cloneable Copy Debug Default Display Drop Eq From Hash PartialEq Send Serializable Sized Sync";
@@ -22,9 +22,10 @@ impl UseClassifier<'_> {
             |code: &str| self.changed.iter().any(|file| self.added_to(&file.path).contains(code));
         match dialect.modules {
             // C# lets an attribute be written without that word.
-            _ if change.is_gone() && change.was.kind.is_class() && is_c_sharp(change) => {
+            _ if change.is_gone() && change.was.kind.is_class() && is_c_sharp(dialect) => {
                 is_added(&format!("class {name}Attribute"))
                     || is_added(&format!("global using {name} ="))
+                    || was_in_framework_namespace(change)
             }
             _ if dialect.has(LanguageFeature::SystemHeaders) => {
                 has_using(change) || (change.is_gone() && pastes(added, name))
@@ -100,9 +101,15 @@ impl UseClassifier<'_> {
     }
 }
 
-fn is_c_sharp(change: &DefinitionChange) -> bool {
-    change.dialect.has(LanguageFeature::HiddenImports)
-        && !change.dialect.has(LanguageFeature::SystemHeaders)
+/// Whether a dialect is that of C#.
+pub fn is_c_sharp(dialect: &Dialect) -> bool {
+    dialect.has(LanguageFeature::HiddenImports) && !dialect.has(LanguageFeature::SystemHeaders)
+}
+
+/// Whether a C# type stood in `System`, as a stand-in for one of the framework's does.
+fn was_in_framework_namespace(change: &DefinitionChange) -> bool {
+    let above = &change.old_text.as_str()[..change.was.range.start];
+    occurrences(above, "namespace System").next().is_some()
 }
 
 /// Whether the defining C++ file takes the name from elsewhere with `using`, or a base's constructors.

@@ -77,7 +77,9 @@ impl UseClassifier<'_> {
     pub(super) fn may_still_exist(&self, target: &SearchTarget) -> bool {
         *target.may_still_exist.get_or_init(|| {
             let change = &target.change;
-            if matches!(change.kind, ChangeKind::ModuleGone(_)) {
+            if self.is_made_by_a_rule(change) {
+                return true;
+            } else if matches!(change.kind, ChangeKind::ModuleGone(_)) {
                 return self.has_become_a_dependency(change)
                     || self.has_changed_language(change)
                     || self.gains_import_hook(change);
@@ -105,6 +107,25 @@ impl UseClassifier<'_> {
                 || self.changed.iter().any(|file_change| self.may_define(file_change, change))
                 || (change.class.is_some() && self.may_be_inherited(target))
         })
+    }
+
+    /// Whether its file is gone, and a makefile beside or above it has a recipe for that file.
+    pub(super) fn is_made_by_a_rule(&self, change: &DefinitionChange) -> bool {
+        let name = change.old_path.file_name();
+        let has_recipe = |text: &Text| {
+            let mut pairs = text.lines().zip(text.lines().skip(1));
+            pairs.any(|(rule, recipe)| {
+                let targets = rule.split_once(':').map_or("", |(targets, _)| targets);
+                !rule.starts_with('\t')
+                    && recipe.starts_with('\t')
+                    && targets.split([' ', '/']).any(|it| it == name)
+            })
+        };
+        let is_above =
+            |makefile: &&RepoPath| change.old_path.as_str().starts_with(folder_of(makefile));
+        !self.after.has(&change.old_path)
+            && (self.after.with_stem("makefile").iter().filter(is_above))
+                .any(|makefile| self.after.text(makefile).is_some_and(|text| has_recipe(&text)))
     }
 
     /// Whether a system header may supply a removed name. C projects often carry their own version

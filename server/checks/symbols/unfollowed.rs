@@ -24,7 +24,7 @@ static KEYWORD: LazyLock<Regex> = LazyLock::new(|| {
     let forms = [
         r"(?:\w+(?:\([\w: ]+\))? +)*(?:fn|struct|enum|trait|type|const|static(?: ref| mut)?|class|interface|record) +",
         r"def +(?:self\.)?",
-        r#"(?:\w+\.)?(?:define_(?:singleton_)?method|alias_method|const_set)[( ]+[:'"]"#,
+        r#"(?:\w+\.)?(?:define_\w+|alias_method|const_set|stub_const|\w+_(?:class|model))[( ]+[:'"](?:\w+::)*"#,
     ];
     Regex::new(&format!(r"^\s*(?:{})$", forms.join("|"))).expect("it is valid")
 });
@@ -51,7 +51,13 @@ impl UseClassifier<'_> {
                 ChangeKind::ModuleGone(_) => false,
                 _ if self.gains_source(change) => true,
                 _ if files.any(|file| self.has_unread_definition(file, change)) => true,
-                _ if change.class.is_none() => false,
+                _ if self.is_defined_natively(change) => true,
+                // Ruby's modules lend their classes too.
+                _ if change.class.is_none() => {
+                    change.is_gone()
+                        && change.dialect.has(LanguageFeature::BareCalls)
+                        && self.may_be_mixed_in(target)
+                }
                 _ if change.is_gone() => {
                     self.may_be_mixed_in(target) || self.extends_library(change)
                 }

@@ -10,9 +10,11 @@ use super::conditionals::Conditionals;
 use super::definition_change::{ChangeKind, DefinitionChange};
 use super::file::{OutlinedFile, Symbol, folder_of, occurrences};
 use super::module_catch_all;
+use super::new_sources::is_c_sharp;
 use super::resolution::{Resolution, ResolvedValue, ScopePosition, is_constant};
 use super::resolver::{Resolver, old_path};
 use super::search::SearchTarget;
+use crate::test_files::{is_in_test_folder, is_test};
 use base::finding::{Edit, Span};
 use base::path::RepoPath;
 use repo::FileChange;
@@ -68,6 +70,8 @@ pub enum Doubt {
     Unfollowed,
     /// The use is in code that may never be compiled together with the definition.
     Conditional,
+    /// The project allows Ruby 2, which takes a last argument that is a hash for keywords.
+    OldRuby,
 }
 
 /// Finds the uses of changed definitions and gives each a [`UseStatus`].
@@ -191,6 +195,7 @@ impl<'a> UseClassifier<'a> {
             return Some(Doubt::NewDependency);
         }
         (self.has_unfollowed_definition(target)
+            || was_for_tests_only(file, &target.change)
             || self.gains_wildcard(file, &target.change)
             || self.may_mean_inner_base(file, at, &target.change))
         .then_some(Doubt::Unfollowed)
@@ -223,6 +228,7 @@ impl<'a> UseClassifier<'a> {
                 && file.dialect().naming == Naming::Exports;
             (!specifier.starts_with('.') && self.has_become_a_dependency(change))
                 || self.gains_import_hook(change)
+                || self.is_made_by_a_rule(change)
                 || (!names_the_old_file && self.has_changed_language(change))
         });
         let now = match gone.map(|target| &target.change.kind) {
@@ -315,6 +321,7 @@ impl<'a> UseClassifier<'a> {
                 match lost(targets, name, &was) {
                     Some(target)
                         if self.may_still_exist(target)
+                            || means_another_type(file, reference, &was)
                             || (may_mean_another && self.has_namesake(target))
                             || (reference.receiver.is_empty()
                                 && self.has_global_namesake(target)) =>
@@ -421,6 +428,15 @@ impl<'a> UseClassifier<'a> {
     }
 }
 
+/// Whether code outside the tests seemed to use a definition of theirs, which then only stood in for
+/// a library's.
+fn was_for_tests_only(user: &OutlinedFile, change: &DefinitionChange) -> bool {
+    change.dialect.naming == Naming::Namespaces
+        && change.is_gone()
+        && is_in_test_folder(&change.old_path)
+        && !is_test(&user.path)
+}
+
 /// Whether an attribute says where the file of a Rust `mod` is.
 fn has_own_path(import: &Symbol) -> bool {
     let before = import.file.code(&(0..import.definition().range.start));
@@ -488,4 +504,26 @@ fn lost<'a>(
         (matches!(target.change.kind, ChangeKind::Renamed(_)), target.change.is_gone())
     });
     target.or_else(|| targets.iter().find(is_link)).copied()
+}
+
+/// Whether a C# reference is written as no use of the classes that it led to could be: with other
+/// type parameters, or with a member that they lack. It means a library's type or property.
+fn means_another_type(file: &OutlinedFile, reference: &Reference, was: &Resolution) -> bool {
+    let after = &file.text.as_str()[reference.range.end..];
+    let mut words = after
+        .strip_prefix('.')
+        .unwrap_or_default()
+        .split(|c: char| !c.is_alphanumeric() && c != '_');
+    let member = words.next().filter(|member| !member.is_empty());
+    let differs = |value: &ResolvedValue| {
+        value.symbol().filter(|symbol| symbol.kind().is_class()).is_some_and(|class| {
+            let (text, definition) = (class.file.text.as_str(), class.definition());
+            let is_generic = text[definition.name_range.end..].trim_start().starts_with('<');
+            let lacks =
+                |member| occurrences(class.file.code(&definition.range), member).next().is_none();
+            is_generic != after.trim_start().starts_with('<')
+                || (definition.bases.is_empty() && member.is_some_and(lacks))
+        })
+    };
+    is_c_sharp(file.dialect()) && was.values().iter().all(differs)
 }

@@ -7,7 +7,6 @@ use regex::Regex;
 
 use super::branch::HealBranch;
 use super::job_check::{JobCheck, printed};
-use super::weakening::is_among_tests;
 use crate::fix::Fixer;
 use crate::review::{self, ReviewRequest};
 use crate::session::Session;
@@ -82,7 +81,7 @@ pub async fn apply(
 fn exceeded_limit(changes: &ChangeSet) -> Option<String> {
     let files = changes.files();
     let (added, removed) = changes.line_counts();
-    if files.keys().all(is_among_tests) {
+    if files.keys().all(checks::is_test) {
         return Some("it changes only tests".to_owned());
     } else if files.len() > MOST_FILES {
         return Some(format!("it changes {} files, and the limit is {MOST_FILES}", files.len()));

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use base::path::RepoPath;
 use base::text::{Text, clip, pattern};
+use checks::is_test;
 use repo::diff::changed_lines;
 use repo::{ChangeSet, FileEdit};
 
@@ -17,13 +18,6 @@ static RUNNER_SETTINGS: LazyLock<Regex> = LazyLock::new(|| {
         r"^(?:\..*|conftest\.py|(?:site|user)customize\.py|noxfile\.py|setup\.cfg|(?:gnu)?makefile|justfile|rakefile|taskfile.*",
         r"|(?:pytest|tox|mypy|ruff|pyrightconfig|biome|clippy|rustfmt|phpunit|phpstan|phpcs|tsconfig|jsconfig)(?:\..*)?\.(?:ini|toml|jsonc?|xml|neon|dist)",
         r"|(?:jest|vitest|vite|eslint|prettier|playwright|karma|ava)\.(?:config|conf|setup|workspace)\..*|.*\.snap)$",
-    ))
-});
-/// A path in lower case, with `_` between the words of its names, that belongs to the tests.
-static TEST_PATH: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
-        r"(?:^|[/._-])(?:tests?|testing|testdata|fixtures?|mocks?|golden|expected|approved|e2e)(?:$|[/._-])",
-        r"|(?:^|[/_])(?:specs?|snapshots|baselines)[/_]|[._-]spec\.|(?:^|/)test[^/]*\.py$|\.out$",
     ))
 });
 /// A script with one of these words in its name is a test, if the command names it.
@@ -73,15 +67,9 @@ pub fn judges_code(path: &RepoPath, edit: &FileEdit, command: &str) -> bool {
         return before
             .is_some_and(|before| MANIFEST_KEYS.iter().any(|key| before[key] != after[key]));
     }
-    is_among_tests(path)
+    is_test(path)
         || RUNNER_SETTINGS.is_match(&name)
         || (command.contains(path.file_name()) && CHECK_NAME.is_match(&name))
-}
-
-/// Whether a file's path says that it is a test, a test's helper, or what a test compares with.
-pub fn is_among_tests(path: &RepoPath) -> bool {
-    static HUMP: LazyLock<Regex> = LazyLock::new(|| pattern("([a-z0-9])([A-Z])"));
-    TEST_PATH.is_match(&HUMP.replace_all(path.as_str(), "${1}_$2").to_lowercase())
 }
 
 /// Why the edits weaken a test or silence a check, a sentence for each file that does.

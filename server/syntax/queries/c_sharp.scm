@@ -36,7 +36,7 @@
 (using_directive name: (_) @name [(identifier) (qualified_name)] @path) @import
 
 (identifier) @reference
-(qualified_name name: (identifier) @reference) @qualified
+(qualified_name name: [(identifier) @reference (generic_name (identifier) @reference)]) @qualified
 (member_access_expression name: [(identifier) @reference (generic_name (identifier) @reference)]) @qualified
 (invocation_expression
   function: [
@@ -47,7 +47,17 @@
   arguments: (_) @arguments)
 (object_creation_expression type: [(identifier) @reference (generic_name (identifier) @reference)] arguments: (_) @arguments)
 (argument name: (_) @label) @labelled
-(member_binding_expression name: (_) @unread)
+[
+  (member_binding_expression name: [(identifier) @unread (generic_name (identifier) @unread)])
+  (alias_qualified_name name: [(identifier) @unread (generic_name (identifier) @unread)])
+  (anonymous_object_creation_expression (identifier) @unread . "=")
+  (attribute_argument name: (_) @unread)
+  (with_initializer . (identifier) @unread)
+  (subpattern . (identifier) @unread)
+  (tuple_element name: (_) @unread)
+  (labeled_statement (identifier) @unread)
+  (goto_statement (identifier) @unread)
+]
 (initializer_expression (assignment_expression left: (identifier) @unread))
 
 ((invocation_expression function: (_) @_callee) @debugger (#match? @_callee "^(System\\.Diagnostics\\.)?Debugger\\.(Break|Launch)$"))

@@ -141,7 +141,9 @@
 (import_specifier name: (_) @unread)
 (export_statement (export_clause (export_specifier name: (_) @unread)) source: (_))
 
-(call_expression function: (member_expression property: (_) @_check) (#match? @_check "^(toThrow|throws)")) @excused
+(call_expression
+  function: [(identifier) @_check (member_expression property: (_) @_check)]
+  (#match? @_check "^(toThrow|throws|(throw|throwError|throwException|rejects)$)")) @excused
 (if_statement condition: (_) @_test (#match? @_test "typeof [\\w.]+ [!=]==? .(function|undefined)")) @excused
 
 (debugger_statement) @debugger

@@ -46,3 +46,4 @@
 (explicit_constructor_invocation constructor: (super) @reference arguments: (_) @arguments)
 (element_value_pair key: (_) @unread)
 (switch_label (identifier) @unread)
+[(labeled_statement (identifier) @unread) (break_statement (_) @unread) (continue_statement (_) @unread)]

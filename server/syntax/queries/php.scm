@@ -70,6 +70,11 @@
 (if_statement condition: (_) @_test (#match? @_test "(method|class|function|interface)_exists\\(|\\bdefined\\(")) @excused
 (conditional_expression condition: (_) @_test (#match? @_test "(method|class|function)_exists\\(")) @excused
 (function_call_expression function: (name) @_test (#match? @_test "_exists$")) @excused
+(try_statement body: (_) @excused (catch_clause type: (_) @_errors) (#match? @_errors "\\b(ArgumentCount|Type)Error"))
+(compound_statement
+  (expression_statement (member_call_expression name: (name) @_expect arguments: (_) @_errors))
+  (#eq? @_expect "expectException")
+  (#match? @_errors "\\b(ArgumentCount|Type)?Error\\b")) @excused
 
 (expression_statement
   (function_call_expression function: (name) @_callee) @debugger

@@ -26,6 +26,7 @@
 (positional_separator) @ignored
 (parameters (_) @self (#match? @self "^self\\b"))
 (parameters . (_) @self (#match? @self "^_?(cls|mcs|self)\\b"))
+(class_definition body: (block (function_definition parameters: (parameters . (identifier) @self))))
 (decorated_definition
   (decorator) @_decorator
   definition: (function_definition parameters: (parameters (_) @ignored))
@@ -100,6 +101,7 @@
 ; What follows a refused call is another attempt, with the arguments of an older version.
 ((except_clause) @excused (#match? @excused "^except TypeError\\b"))
 (with_statement (with_clause) @_with body: (_) @excused (#match? @_with "[rR]aises|suppress"))
+(call function: (_) @_assert arguments: (argument_list (lambda) @excused) (#match? @_assert "[rR]aises(Regex)?$"))
 (if_statement condition: (_) @_test (#match? @_test "hasattr\\(")) @excused
 
 (expression_statement

@@ -50,6 +50,15 @@
 (rest_assignment (identifier) @name @variable)
 (exception_variable (identifier) @name @variable)
 (for pattern: (identifier) @name @variable)
+[
+  (destructured_left_assignment (identifier) @name @variable)
+  (in_clause pattern: (identifier) @name @variable)
+  (match_pattern pattern: (identifier) @name @variable)
+  (array_pattern (identifier) @name @variable)
+  (as_pattern name: (identifier) @name @variable)
+  (keyword_pattern value: (identifier) @name @variable)
+  (keyword_pattern key: (hash_key_symbol) @name @variable !value)
+]
 (call
   method: (identifier) @name
   arguments: (argument_list . [(constant) (scope_resolution)] @value) @variable
@@ -82,7 +91,8 @@
 (pair key: [(string) (identifier) (constant) (call) (scope_resolution) (integer)]) @spread
 [(splat_argument) (hash_splat_argument) (forward_argument)] @spread
 (assignment left: (call method: (_) @unread))
-(alias alias: (_) @unread)
+(left_assignment_list (call method: (_) @unread))
+[(alias alias: (_) @unread) (undef (_) @unread) (setter name: (_) @unread)]
 
 (unary operator: "defined?") @excused
 ([
@@ -93,9 +103,17 @@
   (conditional condition: (_) @_test)
   (binary left: (_) @_test)
 ] @excused
-  (#match? @_test "respond_to\\?|defined\\?"))
-(begin (rescue exceptions: (_) @_errors) (#match? @_errors "(Load|Name|NoMethod)Error")) @excused
-(call method: (identifier) @_to arguments: (_) @_matcher (#eq? @_to "to") (#match? @_matcher "^\\(?raise_error\\((Argument|NoMethod|Name)Error")) @excused
+  (#match? @_test "respond_to\\?|defined\\?|instance_methods"))
+((rescue exceptions: (_) @_errors) @rescues (#match? @_errors "(Argument|Load|Name|NoMethod)Error"))
+(rescue_modifier body: (_) @excused handler: (nil))
+; A test expects the failure. One that names another error expects the call to fit.
+(call
+  method: (identifier) @_assert
+  arguments: (_) @_expected
+  (#match? @_assert "^(to|should|raise|must_raise|assert_raises?)$")
+  (#match? @_expected "^\\(?(raise_(error|exception)(\\)?$|[( ]+(Argument|NoMethod|Name)Error)|(Argument|NoMethod|Name)Error\\)?$)")) @excused
+; Such a block runs as another object.
+(call method: (identifier) @_run block: (_) @excused (#match? @_run "^instance_(eval|exec)$"))
 
 ((call) @debugger (#any-of? @debugger "binding.pry" "binding.irb" "binding.break" "binding.b" "binding.remote_pry"))
 (body_statement (identifier) @debugger (#any-of? @debugger "byebug" "debugger"))

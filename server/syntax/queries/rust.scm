@@ -59,7 +59,12 @@
     (field_expression value: (_) @receiver field: (field_identifier) @reference)
   ]
   arguments: (_) @arguments)
-(token_tree (identifier) @unread)
+[
+  (token_tree (identifier) @unread)
+  (token_tree_pattern (identifier) @unread)
+  (token_repetition (identifier) @unread)
+  (token_repetition_pattern (identifier) @unread)
+]
 (macro_invocation macro: (identifier) @unread)
 (extern_crate_declaration name: (_) @unread)
 (macro_definition name: (_) @unread)
