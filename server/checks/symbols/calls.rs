@@ -75,8 +75,14 @@ fn may_be_declaration(file: &OutlinedFile, reference: &Reference) -> bool {
     let mut lines = file.code(&(0..reference.range.start)).rsplit('\n').map(str::trim);
     let starts_line = lines.next().is_some_and(|start| ["", "explicit"].contains(&start));
     let last = lines.find(|line| !line.is_empty() && !line.starts_with(['/', '*', '#']));
+    let names_class = |line: &str| {
+        let mut words = line.split([' ', ':', '{']).filter(|word| !word.is_empty());
+        matches!(words.next(), Some("class" | "struct"))
+            && words.take(2).any(|word| word == file.code(&reference.range))
+    };
     file.dialect().has(LanguageFeature::SystemHeaders)
         && starts_line
+        && file.text.lines().any(names_class)
         && last.is_some_and(|line| line.ends_with([';', ':', '{', '}']))
 }
 
@@ -201,7 +207,7 @@ impl<'a> UseClassifier<'a> {
         let has_overload = file.dialect().has(LanguageFeature::Overloads)
             && (target.change.was.is_override
                 || may_call_unwritten
-                || (target.change.is_constructor() && may_be_declaration(file, reference))
+                || may_be_declaration(file, reference)
                 || is_in_extension_block(&callee.symbol)
                 || namesakes.any(|other| other.mismatch(call).is_none()));
         let breakage = self

@@ -129,6 +129,12 @@ impl Resolver<'_> {
             .iter()
             .find(|symbol| symbol.kind().is_class() || symbol.kind() == DefinitionKind::Namespace)
         {
+            // A Ruby module has no objects, so its `new` may give anything.
+            let is_module = holder.kind() == DefinitionKind::Mixin
+                && holder.file.dialect().has(LanguageFeature::BareCalls);
+            if is_called && is_module {
+                return Resolution::Untyped;
+            }
             let value = if is_called { ResolvedValue::Instance } else { ResolvedValue::Named };
             return Resolution::Found(vec![value((*holder).clone())]);
         }
