@@ -46,9 +46,13 @@ struct Extent {
 }
 
 const CODE: Extent = Extent { file: 120, definition: 200, around: 15 };
+/// Every request repeats the listing, and the finder of a large change nearly always makes a second
+/// one. So above [`WIDE_TOKENS`] it is cheaper to let it ask for what it lacks.
+const CODE_OF_LARGE_CHANGE: Extent = Extent { file: 40, definition: 50, around: 7 };
+const WIDE_TOKENS: u64 = 7_000;
 /// A test or a paragraph is understood without its neighbours.
 const TESTS_AND_PROSE: Extent = Extent { file: 40, definition: 15, around: NEAR_LINES };
-const PROSE_EXTENSIONS: [&str; 5] = ["md", "markdown", "mdx", "rst", "adoc"];
+const PROSE_EXTENSIONS: [&str; 6] = ["md", "markdown", "mdx", "rst", "adoc", "txt"];
 
 /// What to do with more files than one bundle takes.
 #[derive(Clone, Copy)]
@@ -98,10 +102,17 @@ pub fn plan(
     capacity: u64,
     sizing: BundleSizing,
 ) -> BundlePlan {
-    let pieces = files.par_iter().map(|(file, outline)| {
-        let own = imports.range((file.path.clone(), 0)..(file.path.clone(), usize::MAX));
-        Piece::of(file, outline, own.map(|(_, line)| *line))
-    });
+    let pieces_with = |extent: Extent| -> Vec<_> {
+        let pieces = files.par_iter().map(|(file, outline)| {
+            let own = imports.range((file.path.clone(), 0)..(file.path.clone(), usize::MAX));
+            Piece::of(file, outline, own.map(|(_, line)| *line), extent)
+        });
+        pieces.collect()
+    };
+    let mut pieces = pieces_with(CODE);
+    if pieces.iter().map(|piece| piece.tokens).sum::<u64>() > WIDE_TOKENS {
+        pieces = pieces_with(CODE_OF_LARGE_CHANGE);
+    }
     let most_files = match sizing {
         BundleSizing::Over(agents) if files.len() > BUNDLE_FILES => {
             files.len().div_ceil(agents).clamp(*SPREAD_FILES.start(), *SPREAD_FILES.end())
@@ -109,7 +120,7 @@ pub fn plan(
         _ => BUNDLE_FILES,
     };
     let links = [links, &related_files::by_new_names(files)].concat();
-    pack(pieces.collect(), &links, capacity.min(PIECE_TOKENS), most_files)
+    pack(pieces, &links, capacity.min(PIECE_TOKENS), most_files)
 }
 
 fn pack(pieces: Vec<Piece>, links: &[Link], capacity: u64, most_files: usize) -> BundlePlan {
@@ -176,10 +187,15 @@ impl Bundle {
 }
 
 impl Piece {
-    fn of(file: &FileChange, outline: &Outline, imports: impl Iterator<Item = usize>) -> Self {
+    fn of(
+        file: &FileChange,
+        outline: &Outline,
+        imports: impl Iterator<Item = usize>,
+        for_code: Extent,
+    ) -> Self {
         let is_test = checks::is_test(&file.path);
         let is_prose = PROSE_EXTENSIONS.contains(&file.path.extension().as_str());
-        let extent = if is_test || is_prose { TESTS_AND_PROSE } else { CODE };
+        let extent = if is_test || is_prose { TESTS_AND_PROSE } else { for_code };
         let mut windows =
             file.new.as_ref().map(|text| windows(file, text, outline, extent)).unwrap_or_default();
         if !is_test {

@@ -283,3 +283,22 @@ fn ctrl_c_ends_the_printing_of_many_findings() {
     assert_eq!(output.status.code(), Some(2));
     assert!((1..1_000).contains(&shown), "{shown}");
 }
+
+#[test]
+fn a_small_file_is_shown_whole_only_in_a_small_change() {
+    let source = functions(25);
+    let files: Vec<_> = (0..20).map(|number| format!("{number:02}.py")).collect();
+    let server = spotter();
+    let project =
+        reviewed_by(&server, &files.iter().map(|it| (&**it, &*source)).collect::<Vec<_>>());
+    for (changed, is_whole) in [(1, true), (20, false)] {
+        for file in &files[..changed] {
+            project.write(file, source.replace("first = 24", "first = -24"));
+        }
+        project.review(&["--no-cache"]).json(0);
+        let shown = listings(&server.requests().pop().unwrap());
+        assert_eq!(shown.len(), changed);
+        assert_has(&shown[0].1, &["def step_24(prices):", "first = -24"]);
+        assert_eq!(shown[0].1.contains("def step_0("), is_whole);
+    }
+}
