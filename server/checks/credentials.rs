@@ -121,6 +121,12 @@ pub fn secrets_in(path: &RepoPath, text: &Text) -> Vec<Secret> {
         let value = &text.as_str()[credential.range.clone()];
         let severity = match credential.certainty {
             Certainty::Issued if is_test(path) && is_made_up(value) => return None,
+            Certainty::Issued
+                if value.starts_with("AIza")
+                    && is_in_recorded_page(path, text, credential.range.start) =>
+            {
+                return None;
+            }
             Certainty::Issued => Severity::Critical,
             Certainty::Likely if !is_test(path) => Severity::Warning,
             Certainty::Likely | Certainty::Possible => return None,
@@ -129,6 +135,15 @@ pub fn secrets_in(path: &RepoPath, text: &Text) -> Vec<Secret> {
         (!is_public).then(|| Secret::new(text, &credential, severity))
     });
     secrets.collect()
+}
+
+/// Whether a test's data holds a web page as some site served it, so that its keys are that site's
+/// published ones. A recording of a request may hold the user's own.
+fn is_in_recorded_page(path: &RepoPath, text: &Text, at: usize) -> bool {
+    let before = &text.as_str()[..at];
+    is_test(path)
+        && ["json", "yaml", "yml", "har"].contains(&path.extension().as_str())
+        && before.rfind("<html").is_some_and(|start| !before[start..].contains("/html>"))
 }
 
 /// A GitHub token ends in a CRC-32 of its body, in base 62, which one written for a test lacks.

@@ -30,6 +30,9 @@ static FIRST_CHOICE: LazyLock<Regex> = LazyLock::new(|| {
 /// The address of a file in Firebase's storage, whose token is there to share it.
 static DOWNLOAD_ADDRESS: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"//firebasestorage\.googleapis\.com/\S*[?&;]token=$"));
+/// A signed address of AWS, which names the key that signed it and holds no secret key.
+static SIGNED_ADDRESS: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(\?|&|&amp;|\\u0026)(X-Amz-Credential|AWSAccessKeyId)=$"));
 static PUBLIC_NAME: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"((^|[^A-Za-z])(?i:public)|Public)(?i:[_.-]?(api[_.-]?)?(key|token))",
@@ -76,6 +79,9 @@ pub fn is_public(text: &str, credential: &Credential) -> bool {
         return GOOGLE_CLIENT.is_match(before)
             || is_beside(&FIREBASE_SETTING)
             || (name == "current_key" && text.contains("\"mobilesdk_app_id\""));
+    }
+    if SIGNED_ADDRESS.is_match(before) {
+        return true;
     }
     let is_search_key = || {
         value.len() == 32

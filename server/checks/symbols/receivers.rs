@@ -7,7 +7,7 @@ use super::file::Symbol;
 use super::resolution::{Resolution, ResolvedValue, ScopePosition, is_constant, plain};
 use super::resolver::Resolver;
 use syntax::chain::{self, ChainStep};
-use syntax::{DefinitionKind, LanguageFeature, Modules};
+use syntax::{DefinitionKind, LanguageFeature, Modules, Naming};
 
 /// Types that say nothing.
 const VAGUE_TYPES: &[&str] =
@@ -134,6 +134,15 @@ impl Resolver<'_> {
                 && holder.file.dialect().has(LanguageFeature::BareCalls);
             if is_called && is_module {
                 return Resolution::Untyped;
+            }
+            // TypeScript merges a class with a namespace of its name.
+            if !is_called && holder.file.dialect().naming == Naming::Exports {
+                let parts = symbols
+                    .iter()
+                    .filter(|it| it.kind().is_class() || it.kind() == DefinitionKind::Namespace);
+                return Resolution::Found(
+                    parts.map(|&it| ResolvedValue::Named(it.clone())).collect(),
+                );
             }
             let value = if is_called { ResolvedValue::Instance } else { ResolvedValue::Named };
             return Resolution::Found(vec![value((*holder).clone())]);

@@ -142,6 +142,7 @@ impl UseClassifier<'_> {
             && change.kind == ChangeKind::Removed
             && (!self.after.has(&change.site.path)
                 || includes_more()
+                || was_macro_for_some_systems(change)
                 || !self.has_lost_uses(change))
     }
 
@@ -525,6 +526,19 @@ fn was_reopened(change: &DefinitionChange) -> bool {
         && change.was.parent.is_none()
         && change.was.bases.is_empty()
         && (is_in_others_module || words.any(|word| PATCHES.contains(&word)))
+}
+
+/// Whether a C macro was named like a function, and stood under an `#if` other than a header's guard.
+fn was_macro_for_some_systems(change: &DefinitionChange) -> bool {
+    let (above, rest) = change.old_text.as_str().split_at(change.was.range.start);
+    let count = |word: &str| {
+        let directives = above.lines().filter_map(|line| line.trim_start().strip_prefix('#'));
+        directives.filter(|directive| directive.trim_start().starts_with(word)).count()
+    };
+    let guards = usize::from(change.old_path.extension().starts_with('h'));
+    rest.starts_with('#')
+        && !change.name.contains(char::is_uppercase)
+        && count("if") > count("endif") + guards
 }
 
 /// Whether a PHP function called the global one of its name, to which its callers now fall back.

@@ -45,7 +45,14 @@ fn a_key_that_is_made_to_be_published_is_not_reported() {
     project.write(".env", format!("VITE_FIREBASE_API_KEY={key}\nSTRIPE_KEY=pk_live_{random}\n"));
     project.write("pay.js", format!("const apiKey = 'pk_live_{random}';\n"));
     project.write("gemini.js", format!("init({{ apiKey: '{key}' }});\n"));
-    assert_eq!(places(&project.review(&GATE).json(1)), ["gemini.js:1"]);
+    let page = format!("<html><script>play('{key}')</script></html>");
+    project.write("tests/page.json", format!(r#"{{"body": "{page}"}}"#));
+    project.write("tests/request.json", format!(r#"{{"url": "/v1?key={key}"}}"#));
+    let id = format!("ASIA{}", "QWRTPSDFGHJKLZCV");
+    project.write("signed.txt", format!("https://a.test/b.png?X-Amz-Credential={id}%2F2020\n"));
+    project.write("aws.txt", format!("id: {id}\n"));
+    let found = places(&project.review(&GATE).json(1));
+    assert_eq!(found, ["aws.txt:1", "gemini.js:1", "tests/request.json:1"]);
 }
 
 #[test]
