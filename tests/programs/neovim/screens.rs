@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use support::latch::Latch;
 use support::model::{Answer, ModelServer};
 use support::project::Project;
+use support::proofs::{is_proof_writer, submit_proof};
 use support::screen::Screen;
 use support::scripts::{
     FAULT, FAULTY, SOUND, assert_lacks, edit, faulty_cart, is_finder, results, spot,
@@ -75,6 +76,22 @@ fn from_review_to_quickfix_to_an_accepted_fix() {
     screen.wait_for(&["changed cart.py", "cart.py secondlook $"]);
     assert_eq!(project.read("cart.py"), FAULTY);
     assert_eq!(saved(&screen, &project), SOUND);
+}
+
+#[test]
+fn a_proof_shows_its_test_and_its_failure() {
+    let test = "from cart import total\n\nassert total([2, 3]) == 5, total([2, 3])\n";
+    let model = ModelServer::chat(move |seen| {
+        if is_proof_writer(seen) { submit_proof("check_total.py", test) } else { spot(seen) }
+    });
+    let project = project(&model);
+    let screen = reviewed(&project);
+    screen.type_in("j:Secondlook prove\n");
+    screen.wait_for(&["1. Allow once"]);
+    screen.type_in(":Secondlook answer 1\n");
+    screen.wait_for(&["Proven: a test passes", "total([2, 3]) == 5"]);
+    screen.type_in(":wincmd b\nG");
+    screen.wait_for(&["AssertionError: 3", "./check_total.py"]);
 }
 
 #[test]

@@ -9,6 +9,7 @@ use serde_json::json;
 use support::latch::Latch;
 use support::model::{Answer, KEY, MODEL, ModelServer, Seen};
 use support::project::Project;
+use support::proofs::{is_proof_writer, submit_proof};
 use support::scripts::{
     assert_has, assert_lacks, claim, edit, is_finder, listings, results, submit, with, worded,
 };
@@ -34,6 +35,8 @@ const TESTS: &str =
     "from cart import total\n\n\ndef test_small_order():\n    assert total([10]) == 15\n";
 const NEW_TEST: &str = "== 15\n\n\ndef test_free_from_50():\n    assert total([50]) == 50\n";
 const RECEIPT: &str = "def line(name, price):\n    return f\"{name}: {price:.2f}\"\n";
+const RECEIPT_TEST: &str =
+    "from receipt import line\n\n\ndef test_cents():\n    assert line('tea', 9.5) == 'tea: 9.50'\n";
 /// As text it is harmless, and as Markdown or HTML it is a command and three requests.
 const MARKUP: &str = "[Press](command:workbench.action.closeFolder) ![a](http://images.invalid/a) \
                       <img src=\"http://images.invalid/b\"> x![c]\n\n[c]: http://images.invalid/c";
@@ -133,6 +136,7 @@ fn questions_and_approvals(window: &mut Window, model: &ModelServer) {
 fn the_other_commands(window: &mut Window, model: &ModelServer, project: &Project) {
     window.step("explainTheSelection", &[]);
     assert_has(&model.requests().pop().unwrap().prompt, &["receipt.py:2", "{price:.0f}"]);
+    window.step("prove", &["'tea: 10' == 'tea: 9.50'"]);
     window.step("dismiss", &["Receipts are rounded on purpose."]);
     assert_has(&project.read(".secondlook/dismissed.toml"), &["rounded on purpose"]);
     window.step("runTheTests", &[]);
@@ -182,6 +186,9 @@ fn answer(seen: &Seen, latches: &Latches) -> Answer {
     if is_finder(seen) {
         latches.review_on_save.pass();
         return submit(&[]);
+    }
+    if is_proof_writer(seen) {
+        return submit_proof("print/test_receipt.py", RECEIPT_TEST);
     }
     if seen.prompt.starts_with("Explain") {
         return Answer::text("It rounds to whole euros.");

@@ -185,6 +185,15 @@ module.exports = ({ page, foreignRequests, setMachineSettings }) => {
       await message('It rounds to whole euros.');
     },
 
+    async prove(failure) {
+      await row(OTHER_FINDING).click({ button: 'right' });
+      await page.getByRole('menuitem', { name: 'Prove This' }).hover();
+      await page.keyboard.press('Enter');
+      await message('Proven: a test passes before the change');
+      await row(`Proven: ${OTHER_FINDING}`).waitFor();
+      await page.locator('.view-line', { hasText: failure }).first().waitFor();
+    },
+
     async dismiss(reason) {
       await rowAction(OTHER_FINDING, 'Dismiss');
       await enter('Why', reason);
