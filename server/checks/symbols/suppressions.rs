@@ -515,17 +515,31 @@ impl UseClassifier<'_> {
     }
 }
 
-/// Whether a Ruby class was only opened again, to add to one that is defined elsewhere.
+/// Whether a Ruby class or module was only opened again, to add to one that is defined elsewhere.
 fn was_reopened(change: &DefinitionChange) -> bool {
     let heading = change.old_text.line(change.old_text.line_of(change.was.name_range.start));
     let stem = module_name(change.old_path.as_str()).replace('_', "");
     let is_in_others_module = heading.contains("::") && !stem.eq_ignore_ascii_case(&change.name);
     let mut words = change.old_path.as_str().split(['/', '_', '.']);
-    change.dialect.has(LanguageFeature::BareCalls)
-        && change.was.kind == DefinitionKind::Class
-        && change.was.parent.is_none()
+    let looks_like_a_patch = change.was.kind == DefinitionKind::Class
         && change.was.bases.is_empty()
-        && (is_in_others_module || words.any(|word| PATCHES.contains(&word)))
+        && (is_in_others_module || words.any(|word| PATCHES.contains(&word)));
+    change.dialect.has(LanguageFeature::BareCalls)
+        && change.was.parent.is_none()
+        && (looks_like_a_patch || was_used_above(change))
+}
+
+/// Whether an unindented line, which runs as the file loads, used a Ruby constant above its definition.
+fn was_used_above(change: &DefinitionChange) -> bool {
+    let above = &change.old_text.as_str()[..change.was.range.start];
+    let mut statements = above.lines().filter(|line| line.starts_with(char::is_alphabetic));
+    statements.any(|line| {
+        let code = line.split(['#', '"', '\'']).next().unwrap_or_default();
+        occurrences(code, &change.name).any(|at| {
+            let after = &code[at + change.name.len()..];
+            !code[..at].ends_with(':') && (after.starts_with('.') || after.starts_with("::"))
+        })
+    })
 }
 
 /// Whether a C macro was named like a function, and stood under an `#if` other than a header's guard.
