@@ -24,8 +24,8 @@ const SMALL_EVIDENCE_LINES: usize = 40;
 /// The lines that may hold imports.
 const HEAD_LINES: usize = 80;
 const IMPORT_WORDS: [&str; 5] = ["import ", "from ", "use ", "using ", "#include"];
-/// A file's other changes are shown only while its listing stays within this.
-const WIDE_TOKENS: u64 = 2_500;
+/// What does not bear on the finding is shown only while the listing stays within this.
+const WIDE_TOKENS: u64 = 700;
 const MOST_OTHER_HUNKS: usize = 6;
 const TEST_HUNK_TOKENS: u64 = 400;
 const MOST_TREES: usize = 8;

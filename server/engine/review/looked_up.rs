@@ -16,7 +16,7 @@ use base::text::pattern;
 use llm::estimate_tokens;
 
 /// The results that have none of the finding's names get this many tokens together.
-const UNRELATED_TOKENS: u64 = 700;
+const UNRELATED_TOKENS: u64 = 400;
 /// Of a longer result, only the parts around the finding's names are kept.
 const WHOLE_RESULT_TOKENS: u64 = 1_000;
 const MOST_TOKENS_OF_ONE: u64 = 2_000;
