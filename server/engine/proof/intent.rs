@@ -67,7 +67,7 @@ impl IntentVerifier<'_> {
         let key = store::digest([LOGIC.as_str(), &model.identity(), &subject, &shown]);
         // With the verdict is the digest of all the code, if the verifier read more than its task.
         if let Some((verdict, code)) = cache.get::<(IntentVerdict, Option<String>)>(&key)
-            && (code.is_none() || code.as_deref() == Some(sides.digest().await?))
+            && (code.is_none() || code.as_deref() == Some(sides.digests().await?.all.as_str()))
         {
             return Ok(verdict);
         }
@@ -99,7 +99,11 @@ impl IntentVerifier<'_> {
         let mut verdict: IntentVerdict =
             agent.submit(job, task.concat().trim_end(), &ending).await?;
         verdict.reason = clip(&one_line(&redact(&verdict.reason)), REASON_CHARACTERS).into_owned();
-        let code = if dispatcher.history().is_empty() { None } else { Some(sides.digest().await?) };
+        let code = if dispatcher.history().is_empty() {
+            None
+        } else {
+            Some(sides.digests().await?.all.as_str())
+        };
         cache.put(job, &key, &(&verdict, code));
         Ok(verdict)
     }

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::intent::{IntentVerdict, IntentVerifier};
 use super::outcome::TestOutcome;
-use super::sides::{Replacements, Side, Sides};
+use super::sides::{Digests, Replacements, Side, Sides};
 use super::task::paths_of;
 use super::trial::TrialResult;
 use super::writer::{Submission, TestWriter};
@@ -155,14 +155,13 @@ impl<'a> Prover<'a> {
         earlier: Option<&ProofTest>,
     ) -> Result<TrialResult> {
         let key = self.key(finding).await?;
-        let code = self.sides.digest().await?;
+        let digests = self.sides.digests().await?;
         let cached = self.cache.get::<(Submission, String)>(&key);
         let earlier = earlier.map(|test| (Submission::Test(test.clone()), String::new()));
         if let Some((submission, written_for)) = cached.or(earlier) {
             let trial = try_submission(job, writer, &submission).await?;
             let is_settled = trial.proof.status != ProofStatus::Inconclusive
-                || written_for == code
-                || matches!(submission, Submission::NoTest(_));
+                || written_for == digest_for(&submission, digests);
             if is_settled {
                 return Ok(trial);
             }
@@ -177,6 +176,10 @@ impl<'a> Prover<'a> {
             }
             Err(error) => return Err(error),
         };
+        // An agent that gives up because nothing runs here has said nothing about the finding.
+        if let (Submission::NoTest(_), Some(trial)) = (&submission, writer.last_try_if_not_run()) {
+            return Ok(trial);
+        }
         let trial = try_submission(job, writer, &submission).await?;
         // A test that was refused may hold a credential, so only the reason is kept.
         let submission = match (&trial.proof.test, submission) {
@@ -185,7 +188,7 @@ impl<'a> Prover<'a> {
             }
             (_, submission) => submission,
         };
-        self.cache.put(job, &key, &(submission, code));
+        self.cache.put(job, &key, &(&submission, digest_for(&submission, digests)));
         Ok(trial)
     }
 
@@ -224,6 +227,14 @@ impl ProofResult {
         } else if !keep {
             self.dropped_because = Some(reason);
         }
+    }
+}
+
+/// The digest whose change makes an inconclusive submission worth another try.
+fn digest_for<'a>(submission: &Submission, digests: &'a Digests) -> &'a str {
+    match submission {
+        Submission::Test(_) => &digests.all,
+        Submission::NoTest(_) => &digests.installed,
     }
 }
 

@@ -39,7 +39,15 @@ pub struct Sides {
     pub files: Vec<FileChange>,
     old: Snapshot,
     new: Snapshot,
-    digest: OnceCell<String>,
+    digests: OnceCell<Digests>,
+}
+
+/// Digests of what a test can depend on.
+pub struct Digests {
+    /// Of both sides, and what is installed.
+    pub all: String,
+    /// Of what is installed.
+    pub installed: String,
 }
 
 /// A fork of the snapshot that has the test too.
@@ -77,7 +85,7 @@ impl Sides {
             files: change.files.clone(),
             old: Snapshot::new(change.new.workspace(), old, Buffers::new()),
             new: change.new.without_ignored(),
-            digest: OnceCell::new(),
+            digests: OnceCell::new(),
         }
     }
 
@@ -94,16 +102,17 @@ impl Sides {
         Duration::from_secs(self.environment.settings.fix.verify_seconds)
     }
 
-    /// A digest of all that a test can depend on: both sides, and what is installed.
-    pub async fn digest(&self) -> Result<&str> {
-        let digest = || async {
+    /// The digests of what a test can depend on.
+    pub async fn digests(&self) -> Result<&Digests> {
+        let digests = || async {
             let copy = self.copy(Side::Change, &Replacements::new()).await?;
             let code = copy.digest_of_code().await?;
             let installed =
                 copy.digest_of_surroundings(&self.environment.runner, Vec::new()).await?;
-            anyhow::Ok(store::digest([self.base_commit.as_str(), &code, &installed]))
+            let all = store::digest([self.base_commit.as_str(), &code, &installed]);
+            Ok(Digests { all, installed })
         };
-        Ok(self.digest.get_or_try_init(digest).await?)
+        self.digests.get_or_try_init(digests).await
     }
 
     /// Runs a permitted plan for the tests in `file`, on a clean copy of a side with `replacements`.

@@ -192,6 +192,11 @@ impl TestWriter {
         })
     }
 
+    /// The agent's last try, if it could not be run here.
+    pub fn last_try_if_not_run(&self) -> Option<TrialResult> {
+        self.state.results.lock().last().filter(|result| result.could_not_run).cloned()
+    }
+
     /// Tries a test as the agent's own call would, so that hooks, guards and permissions apply.
     pub async fn try_test(&self, job: &Job, test: &ProofTest) -> Result<TrialResult, ToolError> {
         let output = self.dispatcher.call_for_user(job, TRY_PROOF, json!(test)).await?;
@@ -232,7 +237,7 @@ impl TrialState {
         let places: Vec<_> = finding.sites().map(|site| (&site.path, site.lines())).collect();
         let inputs = json!([test, places, settings.exec, settings.fix.verify_seconds]).to_string();
         let command = trial.plan.shown().line();
-        let key = store::digest([LOGIC.as_str(), sides.digest().await?, &inputs, &command]);
+        let key = store::digest([LOGIC.as_str(), &sides.digests().await?.all, &inputs, &command]);
         if let Some(result) = cache.get(&key) {
             return Ok(result);
         }

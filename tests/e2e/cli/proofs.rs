@@ -191,6 +191,37 @@ fn the_gate_goes_by_proofs_alone_and_cannot_pass_those_that_were_not_run() {
 }
 
 #[test]
+fn an_agent_that_gives_up_on_a_test_that_cannot_run_does_not_pass_the_gate() {
+    let model = ModelServer::chat(|seen| match seen.turn {
+        _ if is_finder(seen) => submit(&[fault()]),
+        0 => Answer::call("try_proof", json!({"path": TEST, "content": "no-such-program\n"})),
+        _ => Answer::call("submit_proof", json!({"reason": "A program is missing."})),
+    });
+    let project = faulty(&model);
+    for _ in 0..2 {
+        let error = project.review(&["--fail-on=proven", "--yes"]).error();
+        assert_has(&error, &["proofs that were not run", "no-such-program"]);
+    }
+}
+
+#[test]
+fn a_reason_is_cached_until_something_is_installed() {
+    let model = ModelServer::chat(|seen| {
+        let reason = json!({"reason": "A package is missing."});
+        if is_finder(seen) { submit(&[fault()]) } else { Answer::call("submit_proof", reason) }
+    });
+    let project = faulty(&model);
+    project.write(".git/info/exclude", "node_modules\n");
+    project.write("node_modules/other/index.js", "");
+    let review = || project.review(&["--prove", "--yes", "total.sh"]).json(0);
+    review();
+    project.write("other.sh", "true\n");
+    assert_eq!(review()["usage"]["requests"], 0);
+    project.write("node_modules/sum/index.js", "");
+    assert_eq!(review()["usage"]["requests"], 1);
+}
+
+#[test]
 fn a_difference_that_was_meant_is_dropped_but_only_labelled_under_a_gate() {
     let shop = judging(shop(), json!({"keep": false, "reason": "The message asks for it."}));
     shop.project.commit("Tidy up\n\nThe total is now a difference.");
