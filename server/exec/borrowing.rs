@@ -119,9 +119,15 @@ fn kind_of(folder: &Path) -> FolderKind {
         // The autoloader and the programs find the project from where they are, so their files are
         // copied. Every other folder is a maker's, and holds its packages.
         FolderKind::Packages
+    } else if folder.ancestors().nth(2).is_some_and(is_composers) {
+        // A package's own program, such as Pest, would likewise load the user's code through a link.
+        let manifest = std::fs::read_to_string(folder.join("composer.json")).unwrap_or_default();
+        if manifest.contains("\"bin\"") { FolderKind::Packages } else { FolderKind::Installed }
+    } else if folder.ancestors().nth(3).is_some_and(is_composers) {
+        if name == "bin" { FolderKind::Other } else { FolderKind::Installed }
     } else if is_generated(folder)
         || folder.join("pyvenv.cfg").exists()
-        || parent.parent().is_some_and(|above| above.ends_with(NODE_MODULES) || is_composers(above))
+        || parent.parent().is_some_and(|above| above.ends_with(NODE_MODULES))
     {
         FolderKind::Installed
     } else {

@@ -308,6 +308,28 @@ fn composer_test_autoloads_the_edited_class() {
 }
 
 #[test]
+fn a_composer_package_whose_program_finds_the_autoloader_by_itself_loads_the_edited_class() {
+    let manifest = r#"{"autoload": {"psr-4": {"": "src"}},
+        "scripts": {"test": "@php vendor/maker/runner/bin/run"}}"#;
+    let program = "<?php\nrequire dirname(__DIR__, 4) . '/vendor/autoload.php';\n\
+                   require __DIR__ . '/../src/check.php';\n";
+    in_each_sandbox(|_| {
+        let mut project = Project::with(&[
+            (".gitignore", "vendor\n"),
+            ("composer.json", manifest),
+            ("src/Cart.php", "<?php\nclass Cart { const TOTAL = 1 + 2; }\n"),
+        ]);
+        project.use_php();
+        assert_eq!(Run::of(project.command("composer").arg("dump-autoload"), "").code, 0);
+        project.write("vendor/maker/runner/composer.json", r#"{"bin": ["bin/run"]}"#);
+        project.write("vendor/maker/runner/bin/run", program);
+        project.write("vendor/maker/runner/src/check.php", "<?php\nexit(Cart::TOTAL - 3);\n");
+        let wrong = fix(&mut project, vec![edit("src/Cart.php", "1 + ", "2 + ")]);
+        assert_has(&wrong.error(), &["With the edit, `composer test` fails"]);
+    });
+}
+
+#[test]
 fn make_test_serves_a_language_with_no_known_runner() {
     let mut project = Project::with(&[
         ("Makefile", "test:\r\n\tsh sum.sh 2>&1 | grep 3\n"),

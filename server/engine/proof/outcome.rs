@@ -18,6 +18,7 @@ static INCIDENTAL: LazyLock<Regex> =
 static LOAD_ERROR: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?i)error|exception|cannot|could not|undefined|unknown|bad option|\.go:")
 });
+static VENDOR_FRAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:/.*/)?vendor/\S+:\d+$"));
 static CRASH: LazyLock<Regex> = LazyLock::new(|| pattern(r"Fatal Python error|Segmentation fault"));
 
 /// How one run of one test ended.
@@ -129,6 +130,7 @@ impl Failure {
             line.is_empty()
                 || line.starts_with("Node.js v")
                 || (line.starts_with("at ") && is_foreign)
+                || VENDOR_FRAME.is_match(line)
         };
         let lines: Vec<_> = self.text.lines().filter(|line| !is_noise(line)).collect();
         let cause = self.cause();
