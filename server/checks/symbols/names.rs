@@ -142,8 +142,15 @@ impl Resolver<'_> {
         if dialect.has(LanguageFeature::BareCalls) && !is_constant(name) && namespaces.len() > 2 {
             namespaces.drain(1..namespaces.len() - 1);
         }
+        // In PHP, a member needs a receiver even inside its class.
+        let is_hidden = |value: &ResolvedValue| {
+            dialect.has(LanguageFeature::LazyImports)
+                && value.symbol().is_some_and(|symbol| symbol.class_name().is_some())
+        };
         for namespace in namespaces.iter().filter(|_| dialect.has_namespaces()) {
-            resolution = resolution.or(|| self.global(file, namespace, name));
+            let found = || Some(self.global(file, namespace, name));
+            let seen = || found().filter(|found| !found.values().iter().any(is_hidden));
+            resolution = resolution.or(|| seen().unwrap_or(Resolution::Missing));
         }
         for scope in position.scopes() {
             resolution =

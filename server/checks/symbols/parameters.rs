@@ -5,7 +5,7 @@ use regex::Regex;
 use super::file::{Symbol, occurrences};
 
 /// Whether a function cannot do without a parameter: its doc comment says so, or its body reaches
-/// into the value and never asks whether there is one.
+/// into the value and never asks whether there is one, or gives it another.
 pub fn is_needed(function: &Symbol, parameter: &str) -> bool {
     if parameter.starts_with(['{', '[']) {
         return true;
@@ -20,7 +20,8 @@ pub fn is_needed(function: &Symbol, parameter: &str) -> bool {
     let name = regex::escape(parameter);
     let body = function.file.code(range);
     let test = format!(r"(?:if \(|!|typeof |&& |\|\| ){name}\b[^.(\[]|\b{name} ?(?:[?|&]|[!=]=)");
-    let is_tested = find(&test, body).is_some();
+    let is_assigned = find(&format!(r"[^.\w]{name}\s*=[^=>]"), body).is_some();
+    let is_tested = is_assigned || find(&test, body).is_some();
     match find(&format!(r"@param \{{.*\}} \[?{name}\b"), comment) {
         Some(tag) => {
             !is_tested

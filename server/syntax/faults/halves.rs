@@ -133,7 +133,7 @@ fn is_in_path(name: Cursor<'_>) -> bool {
     if name.rules() == Php {
         let is_own = name.is_among("parent self static");
         // In parentheses it may name an argument, and at the start of a statement a label.
-        return (is_own && before.is_among("; { }"))
+        return (name.text == "static" && before.is_among("; { }"))
             || (is_type && after.next().text == "=>")
             || ((is_own || is_type)
                 && (before.is_among("= => return [ ! ?? == === !== >= <=")

@@ -62,6 +62,7 @@ const VALID: &[(Tokens, &str)] = &[
     ),
     (Ruby, "a = b ? c + :d :e\nf 'g\nh'if i\nalias :j :k\n1.upto 2\n"),
     (Python, "def a():\n  return b; c = 1\n"),
+    (Php, "<?php a(); self:; b(); parent:c();"),
     (Php, "<?php $a = new class(1)\n extends B {};"),
     (Go, "import (\n\"a\"\n\"b\"\n)\nvar c, d = '\"', `\\\n(`\n"),
     (
