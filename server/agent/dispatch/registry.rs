@@ -12,7 +12,7 @@ use base::tool_error::{ErrorCode, ToolError};
 use llm::ToolSpec;
 
 /// Arguments that a reviewer understands with no description, from the listings that it is shown.
-const PLAIN_ARGUMENTS: [&str; 3] = ["path", "start_line", "end_line"];
+const PLAIN_ARGUMENTS: [&str; 5] = ["context_lines", "glob", "path", "start_line", "end_line"];
 
 /// A list of tools.
 #[derive(Clone, Default)]
@@ -109,9 +109,11 @@ impl ToolRegistry {
         self.only(|tool| tool.audience >= audience)
     }
 
-    /// The same tools with the shortest schemas that will do for a review. They still take every argument.
+    /// The same tools with the shortest descriptions and schemas that will do for a review. They still take every argument.
     pub fn for_reviewers(&self) -> Self {
         let shortened = self.tools().cloned().map(|mut tool| {
+            let mut sentences = tool.spec.description.split_inclusive(". ");
+            tool.spec.description = sentences.next().unwrap_or_default().trim_end();
             let schema = &mut tool.spec.parameters;
             if let Some(properties) = schema["properties"].as_object_mut() {
                 properties.retain(|name, _| !tool.not_for_reviewers.contains(&name.as_str()));

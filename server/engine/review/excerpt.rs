@@ -172,7 +172,7 @@ fn rows_of(
     let around = file
         .new
         .as_ref()
-        .map(|text| definitions(text, trees.of(&file.path, text).as_deref(), flagged));
+        .map(|text| definitions(text, trees.of(&file.path, text).as_deref(), flagged, is_main));
     let imports = file.new.as_ref().map(|text| imports(text, names));
     let usual = [narrow.clone(), around.unwrap_or_default(), imports.unwrap_or_default()].concat();
     let bearing = file.hunks.iter().filter(|hunk| is_main && bearing(file, hunk, names) > 0);
@@ -208,14 +208,21 @@ fn rows_of(
     rows
 }
 
+/// The definitions around the flagged lines. Those of the evidence count only if they are short.
 fn definitions(
     text: &Text,
     parsed: Option<&Parsed>,
     flagged: &[Range<usize>],
+    is_main: bool,
 ) -> Vec<Range<usize>> {
     let lines = flagged.iter().map(|lines| lines.start);
     let spans: Vec<_> =
         lines.clone().map(|line| text.span(line.saturating_sub(1)..line + 2)).collect();
     let outline = parsed.map(|parsed| parsed.outline_of(&spans)).unwrap_or_default();
-    definitions_at(text, &outline, lines)
+    let around = lines.enumerate().flat_map(|(index, line)| {
+        let mut windows = definitions_at(text, &outline, [line].into_iter());
+        windows.retain(|it| (is_main && index == 0) || it.len() <= SMALL_EVIDENCE_LINES);
+        windows
+    });
+    around.collect()
 }

@@ -28,8 +28,8 @@ use syntax::{Definition, DefinitionKind, Reference};
 const CODE_TOKENS: u64 = 8_000;
 const OTHER_CHANGES_TOKENS: u64 = 1_000;
 const DEFINITIONS_TOKENS: u64 = 1_500;
-const USERS_TOKENS: u64 = 500;
-const RESULTS_TOKENS: u64 = 3_500;
+const USERS_TOKENS: u64 = 250;
+const RESULTS_TOKENS: u64 = 2_500;
 
 /// Gathers the code for the verifiers of one review.
 pub struct Handover<'a> {

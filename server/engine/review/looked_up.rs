@@ -18,14 +18,14 @@ use llm::estimate_tokens;
 /// The results that have none of the finding's names get this many tokens together.
 const UNRELATED_TOKENS: u64 = 400;
 /// Of a longer result, only the parts around the finding's names are kept.
-const WHOLE_RESULT_TOKENS: u64 = 1_000;
-const MOST_TOKENS_OF_ONE: u64 = 2_000;
+const WHOLE_RESULT_TOKENS: u64 = 700;
+const MOST_TOKENS_OF_ONE: u64 = 1_500;
 const ROWS_AROUND: usize = 3;
 const BLOCK_ROWS: usize = 70;
 /// Of the matches in tests, only so many are kept of one result.
 const MATCHES_IN_TESTS: usize = 2;
 
-static MATCH: LazyLock<Regex> = LazyLock::new(|| pattern(r"^ *(\S+?):[0-9]+: "));
+static MATCH: LazyLock<Regex> = LazyLock::new(|| pattern(r"^ *(\S+?):([0-9]+): "));
 static DEFINITION_HEADING: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^\S+ at (\S+):[0-9]+-[0-9]+$"));
 
@@ -84,6 +84,9 @@ pub fn for_prompt(
 
 /// For each row, the file and the line, from 0, that it shows, if the result tells.
 fn places(call: &RecordedCall, rows: &[&str]) -> Vec<Option<(RepoPath, usize)>> {
+    if call.name == "search_text" && rows.contains(&"--") {
+        return rows.split_inclusive(|row| *row == "--").flat_map(places_around_matches).collect();
+    }
     let read = call.arguments["path"].as_str().filter(|_| call.name == "read_file");
     let mut file = read.and_then(|path| RepoPath::new(path).ok());
     let place = |row: &&str| {
@@ -92,6 +95,17 @@ fn places(call: &RecordedCall, rows: &[&str]) -> Vec<Option<(RepoPath, usize)>> 
         }
         let line = row.split(' ').next()?.parse::<usize>().ok()?.checked_sub(1)?;
         Some((file.clone()?, line))
+    };
+    rows.iter().map(place).collect()
+}
+
+/// The places of one run of a search's rows, in which only the matches name the file.
+fn places_around_matches(rows: &[&str]) -> Vec<Option<(RepoPath, usize)>> {
+    let path = rows.iter().find_map(|row| RepoPath::new(&MATCH.captures(row)?[1]).ok());
+    let place = |row: &&str| {
+        let number = MATCH.captures(row).and_then(|found| found.get(2));
+        let number = number.map(|number| number.as_str()).or_else(|| row.split(' ').next())?;
+        Some((path.clone()?, number.parse::<usize>().ok()?.checked_sub(1)?))
     };
     rows.iter().map(place).collect()
 }
