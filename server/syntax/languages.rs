@@ -318,7 +318,8 @@ static C: Dialect = Dialect {
         "m", "mm", "cu", "cuh", "inc", "inl", "ipp", "tcc", "cppm", "ixx", "ino", "y", "l", "pyx",
         "pxd", "swift",
     ],
-    built_ins: "push_back c_str",
+    built_ins: "push_back c_str pthread_* clock_gettime snprintf vsnprintf strcasecmp strdup strlcat \
+                strlcpy strncasecmp strndup strnlen",
     ..PLAIN
 };
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::definition_change::DefinitionChange;
 use super::file::{OutlinedFile, Symbol, occurrences};
 use super::members::has_unwritten_constructor;
+use super::new_sources::is_c_sharp;
 use super::parameters::{are_interchangeable, is_needed};
 use super::resolution::{Resolution, ResolvedValue, ScopePosition, is_constant, plain};
 use super::resolver::Resolver;
@@ -86,6 +87,15 @@ fn may_be_declaration(file: &OutlinedFile, reference: &Reference) -> bool {
         && last.is_some_and(|line| line.ends_with([';', ':', '{', '}']))
 }
 
+/// Whether a call in the function's own file, which the author has just edited, lacks an argument.
+fn is_omitted_at_home(callee: &Callee) -> bool {
+    let home = &callee.symbol.file;
+    let references = home.outline.references.iter();
+    let own = references.filter(|it| home.code(&it.range) == callee.symbol.definition().name);
+    own.filter_map(|reference| callee.mismatch(reference.call.as_deref()?))
+        .any(|mismatch| matches!(mismatch, CallMismatch::Lacks(_)))
+}
+
 /// The call that a reference makes. In some languages a bare name is one.
 pub fn call_of(file: &OutlinedFile, reference: &Reference) -> Option<CallShape> {
     let is_bare_call =
@@ -122,7 +132,8 @@ impl Resolver<'_> {
             }
             // Inside its class, a C# extension method gets its object as an argument.
             ResolvedValue::Bound(symbol) => {
-                vec![Callee { symbol: symbol.clone(), is_bound: !reference.receiver.is_empty() }]
+                let is_bound = !reference.receiver.is_empty() || !is_c_sharp(file.dialect());
+                vec![Callee { symbol: symbol.clone(), is_bound }]
             }
             ResolvedValue::Parent(class) if reference.call.is_some() => {
                 let mut around = file
@@ -258,7 +269,7 @@ impl<'a> UseClassifier<'a> {
             CallMismatch::Lacks(name)
                 if forgives(LanguageFeature::FewerArguments)
                     && !displaces
-                    && !is_needed(&callee.symbol, name) =>
+                    && !is_needed(&callee.symbol, name, is_omitted_at_home(callee)) =>
             {
                 return None;
             }

@@ -5,8 +5,9 @@ use regex::Regex;
 use super::file::{Symbol, occurrences};
 
 /// Whether a function cannot do without a parameter: its doc comment says so, or its body reaches
-/// into the value and never asks whether there is one, or gives it another.
-pub fn is_needed(function: &Symbol, parameter: &str) -> bool {
+/// into the value. One that asks whether there is a value, or assigns another, can do without. The
+/// comment does not count if the function's own file omits the argument.
+pub fn is_needed(function: &Symbol, parameter: &str, is_omitted_at_home: bool) -> bool {
     if parameter.starts_with(['{', '[']) {
         return true;
     }
@@ -20,15 +21,15 @@ pub fn is_needed(function: &Symbol, parameter: &str) -> bool {
     let name = regex::escape(parameter);
     let body = function.file.code(range);
     let test = format!(r"(?:if \(|!|typeof |&& |\|\| ){name}\b[^.(\[]|\b{name} ?(?:[?|&]|[!=]=)");
-    let is_assigned = find(&format!(r"[^.\w]{name}\s*=[^=>]"), body).is_some();
-    let is_tested = is_assigned || find(&test, body).is_some();
-    match find(&format!(r"@param \{{.*\}} \[?{name}\b"), comment) {
-        Some(tag) => {
-            !is_tested
-                && !["=}", "} [", "undefined", "{?", "?}"].iter().any(|sign| tag.contains(sign))
-        }
-        None => !is_tested && find(&format!(r"[^.\w]{name}[.(\[]"), body).is_some(),
-    }
+    let replacement = format!(r"[^.\w]{name}\s*=[^=>]|\barguments\.length");
+    let tag = find(&format!(r"@param \{{.*\}} \[?{name}\b"), comment);
+    let is_optional = tag.is_some_and(|tag| {
+        ["=}", "} [", "undefined", "{?", "?}"].iter().any(|sign| tag.contains(sign))
+    });
+    let is_reached = find(&format!(r"[^.\w]{name}[.(\[]"), body).is_some();
+    !is_optional
+        && [test, replacement].iter().all(|pattern| find(pattern, body).is_none())
+        && (is_reached || (tag.is_some() && !is_omitted_at_home))
 }
 
 /// Whether an argument that was meant for the parameter `meant` does its work in `taker` too: the
@@ -38,6 +39,7 @@ pub fn are_interchangeable(function: &Symbol, meant: &str, taker: &str) -> bool 
     let (first, second) = (regex::escape(meant), regex::escape(taker));
     let fallback = [
         format!(r"typeof {second}\b[^.]|\b{second} instanceof |\bis[A-Z]\w*\({second}\)"),
+        r"\barguments\.length".to_owned(),
         format!(r"\b{first}\s*(?:\|\||\?\?|\|\|=|\?\?=|=|:)\s*{second}\b[^.(\[]"),
         format!(r"\b{second}\s*(?:\|\||\?\?|:)\s*{first}\b[^.(\[]"),
         format!(r"\[[^\]]*\b{first}\b[^\]]*\]\s*=\s*\[[^\]]*\b{second}\b"),

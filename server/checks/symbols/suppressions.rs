@@ -77,7 +77,7 @@ impl UseClassifier<'_> {
     pub(super) fn may_still_exist(&self, target: &SearchTarget) -> bool {
         *target.may_still_exist.get_or_init(|| {
             let change = &target.change;
-            if self.is_made_by_a_rule(change) {
+            if self.is_made_by_a_rule(change) || self.has_become_a_submodule(change) {
                 return true;
             } else if matches!(change.kind, ChangeKind::ModuleGone(_)) {
                 return self.has_become_a_dependency(change)
@@ -98,6 +98,7 @@ impl UseClassifier<'_> {
                 || was_reopened(change)
                 || wrapped_a_global(change)
                 || self.may_be_a_new_package(change)
+                || self.is_a_new_crate(change)
                 || self.may_come_from_a_module(target)
                 || self.is_declared_with_a_macro(change)
                 || has_become_a_snippet(change)
@@ -126,6 +127,35 @@ impl UseClassifier<'_> {
         !self.after.has(&change.old_path)
             && (self.after.with_stem("makefile").iter().filter(is_above))
                 .any(|makefile| self.after.text(makefile).is_some_and(|text| has_recipe(&text)))
+    }
+
+    /// Whether its file was in a folder that the change makes a submodule.
+    pub(super) fn has_become_a_submodule(&self, change: &DefinitionChange) -> bool {
+        let lists = self.changed.iter().filter(|file| file.path.as_str() == ".gitmodules");
+        let lines = lists.flat_map(|file| self.added_to(&file.path).lines());
+        lines.filter_map(|line| line.split_once('=')).any(|(key, folder)| {
+            key.trim() == "path"
+                && change.old_path.as_str().starts_with(&format!("{}/", folder.trim()))
+        })
+    }
+
+    /// Whether the change gives TypeScript `rootDirs`, by which another folder may supply a module.
+    pub(super) fn gains_root_folders(&self, change: &DefinitionChange) -> bool {
+        let mut settings = self.changed.iter().filter(|file| file.path.extension() == "json");
+        change.dialect.modules == Modules::Node
+            && settings.any(|file| self.added_to(&file.path).contains("\"rootDirs\""))
+    }
+
+    /// Whether the change gives a dependency this name in `Cargo.toml`.
+    fn is_a_new_crate(&self, change: &DefinitionChange) -> bool {
+        let manifests = self.changed.iter().filter(|file| file.path.file_name() == "Cargo.toml");
+        let mut lines = manifests.flat_map(|file| self.added_to(&file.path).lines());
+        change.dialect.modules == Modules::Cargo
+            && change.was.kind == DefinitionKind::Import
+            && lines.any(|line| {
+                let key = line.split('=').next().unwrap_or_default().replace('-', "_");
+                occurrences(&key, &change.name).next().is_some()
+            })
     }
 
     /// Whether a system header may supply a removed name. C projects often carry their own version

@@ -12,8 +12,11 @@ use super::resolution::ScopePosition;
 use super::scanning::scan;
 use super::search::SearchTarget;
 use super::uses::UseClassifier;
+use base::text::Text;
 use syntax::{DefinitionKind, LanguageFeature, Modules};
 
+/// The extensions of files whose code is only an example.
+const PROSE: &[&str] = &["", "adoc", "html", "markdown", "md", "mdx", "rdoc", "rst", "txt"];
 /// No declaration has more than this before its name on one line.
 const LONGEST_START: usize = 200;
 /// Words after which a name and a bracket are a call, and no declaration.
@@ -52,6 +55,8 @@ impl UseClassifier<'_> {
                 _ if self.gains_source(change) => true,
                 _ if files.any(|file| self.has_unread_definition(file, change)) => true,
                 _ if self.is_defined_natively(change) => true,
+                _ if change.is_gone() && self.has_moved_to_unread_file(change) => true,
+                _ if change.is_gone() && self.is_given_to_a_class_method(change) => true,
                 // Ruby's modules lend their classes too.
                 _ if change.class.is_none() => {
                     change.is_gone()
@@ -64,6 +69,33 @@ impl UseClassifier<'_> {
                 _ => self.has_overload_in_library(change),
             }
         })
+    }
+
+    /// Whether the change adds the definition's first line to a file of no known language, such as
+    /// Ruby in a `.thor` file.
+    fn has_moved_to_unread_file(&self, change: &DefinitionChange) -> bool {
+        let heading = change.old_text.line(change.old_text.line_of(change.was.name_range.start));
+        change.was.kind.is_scope()
+            && self.changed.iter().any(|file| {
+                !PROSE.contains(&file.path.extension().as_str())
+                    && self.added_to(&file.path).lines().any(|it| it.trim() == heading.trim())
+                    && self.after.file(&file.path).is_none()
+            })
+    }
+
+    /// Whether the change hands a lost Ruby method's name to one of the project's own class methods,
+    /// as in `setting :name`, in a file that defines methods by name.
+    fn is_given_to_a_class_method(&self, change: &DefinitionChange) -> bool {
+        let symbol = format!(":{}", change.name);
+        let gives_it = |line: &str| line.split_whitespace().nth(1) == Some(&symbol);
+        let defines_methods = |text: &Arc<Text>| {
+            ["define_method", "class_eval"].iter().any(|word| text.as_str().contains(word))
+        };
+        change.dialect.has(LanguageFeature::BareCalls)
+            && self.changed.iter().any(|file| {
+                self.added_to(&file.path).lines().any(gives_it)
+                    && file.new.as_ref().is_some_and(defines_methods)
+            })
     }
 
     /// Whether a file has what reads like a definition of the name, and is none in its outline.

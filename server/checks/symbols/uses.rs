@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::conditionals::Conditionals;
 use super::definition_change::{ChangeKind, DefinitionChange};
-use super::file::{OutlinedFile, Symbol, folder_of, occurrences};
+use super::file::{OutlinedFile, Symbol, folder_of, module_name, occurrences};
 use super::module_catch_all;
 use super::new_sources::is_c_sharp;
 use super::resolution::{Resolution, ResolvedValue, ScopePosition, is_constant};
@@ -17,6 +17,7 @@ use super::search::SearchTarget;
 use crate::test_files::{is_in_test_folder, is_test};
 use base::finding::{Edit, Span};
 use base::path::RepoPath;
+use base::text::Text;
 use repo::FileChange;
 use repo::diff::Hunk;
 use syntax::{
@@ -196,9 +197,22 @@ impl<'a> UseClassifier<'a> {
         }
         (self.has_unfollowed_definition(target)
             || was_for_tests_only(file, &target.change)
+            || self.is_left_out_of_crate(file)
             || self.gains_wildcard(file, &target.change)
             || self.may_mean_inner_base(file, at, &target.change))
         .then_some(Doubt::Unfollowed)
+    }
+
+    /// Whether the change drops the `mod` that names a Rust file, so that it is no longer compiled.
+    fn is_left_out_of_crate(&self, file: &OutlinedFile) -> bool {
+        let declaration = format!("mod {};", module_name(file.path.as_str()));
+        let count = |version: fn(&FileChange) -> Option<&Text>| {
+            let is_above = |it: &&FileChange| file.path.as_str().starts_with(folder_of(&it.path));
+            let texts = self.changed.iter().filter(is_above).filter_map(version);
+            texts.filter(|text| text.as_str().contains(&declaration)).count()
+        };
+        file.dialect().modules == Modules::Cargo
+            && count(|it| it.old.as_deref()) > count(|it| it.new.as_deref())
     }
 
     fn module(&self, import: &Symbol) -> UseVerdict<'a> {
@@ -212,7 +226,11 @@ impl<'a> UseClassifier<'a> {
         };
         // A Go file that moves into another module gets the same packages as dependencies.
         let own_move = modules().find(|target| target.change.site.path == file.path);
-        let own_move = own_move.filter(|_| file.dialect().modules != Modules::Go);
+        let own_move = own_move.filter(|target| match file.dialect().modules {
+            Modules::Go => false,
+            Modules::Cargo => true,
+            _ => folder_of(&target.change.old_path) != folder_of(&file.path),
+        });
         let is_concerned =
             own_move.is_some() || modules().any(|target| specifier.contains(&target.change.name));
         if !is_concerned || has_own_path(import) || self.after.module(file, specifier).is_some() {
@@ -229,6 +247,8 @@ impl<'a> UseClassifier<'a> {
             (!specifier.starts_with('.') && self.has_become_a_dependency(change))
                 || self.gains_import_hook(change)
                 || self.is_made_by_a_rule(change)
+                || self.has_become_a_submodule(change)
+                || self.gains_root_folders(change)
                 || (!names_the_old_file && self.has_changed_language(change))
         });
         let now = match gone.map(|target| &target.change.kind) {
@@ -318,10 +338,13 @@ impl<'a> UseClassifier<'a> {
                 } else {
                     Resolution::Unknown
                 };
-                match lost(targets, name, &was) {
+                let targets = possible_causes(file, reference, targets);
+                match lost(&targets, name, &was) {
                     Some(target)
                         if self.may_still_exist(target)
                             || means_another_type(file, reference, &was)
+                            || cannot_mean_method(file, reference, &target.change)
+                            || self.stands_beside_new_name(file, reference, &target.change)
                             || (may_mean_another && self.has_namesake(target))
                             || (reference.receiver.is_empty()
                                 && self.has_global_namesake(target)) =>
@@ -342,10 +365,26 @@ impl<'a> UseClassifier<'a> {
                             UseStatus::Broken(Breakage { doubt, fix, ..Breakage::default() }),
                         ))
                     }
-                    None => self.by_name(file, reference, targets).filter(|_| is_open),
+                    None => self.by_name(file, reference, &targets).filter(|_| is_open),
                 }
             }
         }
+    }
+
+    /// Whether the change wrote a C# type's old name and its new one on the same line, which shows
+    /// that a `using` supplies the old one.
+    fn stands_beside_new_name(
+        &self,
+        file: &OutlinedFile,
+        reference: &Reference,
+        change: &DefinitionChange,
+    ) -> bool {
+        let ChangeKind::Renamed(new_name) = &change.kind else { return false };
+        let line = file.text.line_of(reference.range.start);
+        is_c_sharp(change.dialect)
+            && change.was.kind.is_class()
+            && self.change_of(file).is_some_and(|file_change| file_change.is_added(line))
+            && occurrences(file.text.line(line), new_name).next().is_some()
     }
 
     /// Whether only another script of an Astro component defines the name that a reference starts
@@ -437,13 +476,35 @@ fn was_for_tests_only(user: &OutlinedFile, change: &DefinitionChange) -> bool {
         && !is_test(&user.path)
 }
 
-/// Whether an attribute says where the file of a Rust `mod` is.
+/// Whether a bare name stands where an object's method is out of reach: in a C# attribute, or in
+/// the body of a Ruby class.
+fn cannot_mean_method(
+    file: &OutlinedFile,
+    reference: &Reference,
+    change: &DefinitionChange,
+) -> bool {
+    let mut scopes = file.outline.outwards(file.outline.scope_at(reference.range.start));
+    let is_in_method = scopes.any(|scope| file.outline.definitions[scope].kind.is_function());
+    let before = file.code(&(0..reference.range.start));
+    let starts_attribute = before.rsplit('\n').next().is_some_and(|line| line.trim() == "[");
+    change.was.kind == DefinitionKind::Function
+        && change.class.is_some()
+        && reference.receiver.is_empty()
+        && ((is_c_sharp(change.dialect) && starts_attribute && reference.call.is_none())
+            || (change.dialect.has(LanguageFeature::BareCalls)
+                && !change.was.is_static
+                && file.path == change.site.path
+                && !is_in_method
+                && file.text.as_str()[reference.range.end..].starts_with(" do")))
+}
+
+/// Whether an attribute, or an inline module around it, says where the file of a Rust `mod` is.
 fn has_own_path(import: &Symbol) -> bool {
     let before = import.file.code(&(0..import.definition().range.start));
     let attributes = before.rsplit([';', '}']).next().unwrap_or_default();
     import.file.dialect().modules == Modules::Cargo
-        && attributes.contains("#[")
-        && attributes.replace(' ', "").contains("path=")
+        && (import.definition().parent.is_some()
+            || (attributes.contains("#[") && attributes.replace(' ', "").contains("path=")))
 }
 
 /// The lines of the old text that stood where this line of the new one stands.
@@ -465,6 +526,22 @@ fn is_expected(file: &OutlinedFile, range: &Range<usize>) -> bool {
         comments.iter().any(|comment| file.text.line(line).contains(comment))
     };
     file.outline.is_excused(range) || has(line, ON_THE_LINE) || has(line.saturating_sub(1), ABOVE)
+}
+
+/// The targets that a lost reference may have meant. Several files may drop an import of one name,
+/// so the file's own comes first. No import is a member of `self`.
+fn possible_causes<'a>(
+    file: &OutlinedFile,
+    reference: &Reference,
+    targets: &[&'a SearchTarget],
+) -> Vec<&'a SearchTarget> {
+    let is_import = |target: &SearchTarget| target.change.was.kind == DefinitionKind::Import;
+    let is_member = file.dialect().modules == Modules::Python
+        && file.dialect().own_object.contains(&file.code(&reference.receiver));
+    let mut causes = targets.to_vec();
+    causes.retain(|target| !(is_member && is_import(target)));
+    causes.sort_by_key(|target| !is_import(target) || target.change.site.path != file.path);
+    causes
 }
 
 /// The lost definition that a name stood for. It may be an import or export that led elsewhere.
