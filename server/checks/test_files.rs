@@ -43,7 +43,8 @@ pub fn may_be_broken_on_purpose(file: &FileChange) -> bool {
     let name = file.path.file_name().to_lowercase();
     let is_input =
         is_in_test_folder(&file.path) && !name.contains("test") && !name.contains("spec");
-    is_test_data(&file.path) || (file.old.is_none() && is_input)
+    let is_terminal_output = file.new.as_ref().is_some_and(|it| it.as_str().starts_with("\x1b["));
+    is_test_data(&file.path) || is_terminal_output || (file.old.is_none() && is_input)
 }
 
 /// Whether a file is in a folder of test data, which is often broken or made up on purpose.

@@ -22,6 +22,8 @@ pub fn build(parsed: &Parsed, mut captures: Captures<'_>) -> Outline {
     outline.debug_statements.sort_by_key(|(_, range)| (range.start, range.end));
     outline.debug_statements.dedup();
 
+    // A name in `use a::{b::c}` means nothing without the group's prefix.
+    let import_groups = Regions::of(captures.prefixes.iter().map(|it| it.1.clone()).collect());
     let references = std::mem::take(&mut captures.references).into_iter();
     outline.references = references
         .filter(|(end, (reference, _))| {
@@ -39,7 +41,9 @@ pub fn build(parsed: &Parsed, mut captures: Captures<'_>) -> Outline {
                 })
             };
             let reads_member = reference.is_shorthand && !reference.receiver.is_empty();
-            !captures.unread.contains(end) && (reads_member || !defines())
+            !captures.unread.contains(end)
+                && !import_groups.contains(reference.range.start)
+                && (reads_member || !defines())
         })
         .map(|(_, (mut reference, arguments))| {
             reference.call =

@@ -143,6 +143,7 @@ impl Resolver<'_> {
 
     /// What a call of the class runs.
     pub(super) fn constructors(&self, class: &Symbol) -> Vec<Symbol> {
+        let dialect = class.file.dialect();
         let parts = self.parts(class);
         if parts.iter().any(has_unwritten_constructor) {
             return Vec::new();
@@ -150,8 +151,12 @@ impl Resolver<'_> {
         let own = parts.into_iter().flat_map(|part| {
             let all = (0..part.file.outline.definitions.len()).map(|index| part.file.symbol(index));
             let own = all.filter(|symbol| {
+                // In C++ a macro, such as `METHOD(name) { }`, reads like a constructor.
+                let is_macro = dialect.has(LanguageFeature::SystemHeaders)
+                    && symbol.definition().name != part.definition().name;
                 symbol.kind() == DefinitionKind::Constructor
                     && symbol.definition().parent == Some(part.index)
+                    && !is_macro
             });
             own.collect::<Vec<_>>()
         });

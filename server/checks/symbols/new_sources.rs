@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::definition_change::{ChangeKind, DefinitionChange};
-use super::file::{OutlinedFile, occurrences};
+use super::file::{OutlinedFile, Symbol, occurrences};
 use super::scanning::bare;
 use super::uses::UseClassifier;
 use syntax::{Dialect, LanguageFeature, Modules};
@@ -78,6 +78,24 @@ impl UseClassifier<'_> {
                 edit.is_added(file.text.line_of(import.name_range.start))
                     && root.is_some_and(|root| !is_ours(root))
             })
+    }
+
+    /// Whether the change writes a bare call of a removed method in a file that imports every static
+    /// member of some class.
+    pub(super) fn may_mean_static_import(
+        &self,
+        file: &Arc<OutlinedFile>,
+        at: usize,
+        change: &DefinitionChange,
+    ) -> bool {
+        let is_static = |import: Symbol| {
+            occurrences(file.code(&import.definition().range), "static").next().is_some()
+        };
+        change.kind == ChangeKind::Removed
+            && change.class.is_some()
+            && !file.code(&(0..at)).ends_with('.')
+            && self.change_of(file).is_some_and(|edit| edit.is_added(file.text.line_of(at)))
+            && file.named("*").any(is_static)
     }
 
     /// Whether a Rust type begins to implement or derive a library's trait, which may have any method.

@@ -4,6 +4,9 @@ use regex::Regex;
 
 use super::file::{Symbol, occurrences};
 
+/// Parameters that doc comments list as required although callers leave them out.
+const OFTEN_OMITTED: &[&str] = &["callback", "cb", "done", "options", "opts"];
+
 /// Whether a function cannot do without a parameter: its doc comment says so, or its body reaches
 /// into the value. One that asks whether there is a value, or assigns another, can do without. The
 /// comment does not count if the function's own file omits the argument.
@@ -29,7 +32,8 @@ pub fn is_needed(function: &Symbol, parameter: &str, is_omitted_at_home: bool) -
     let is_reached = find(&format!(r"[^.\w]{name}[.(\[]"), body).is_some();
     !is_optional
         && [test, replacement].iter().all(|pattern| find(pattern, body).is_none())
-        && (is_reached || (tag.is_some() && !is_omitted_at_home))
+        && (is_reached
+            || (tag.is_some() && !is_omitted_at_home && !OFTEN_OMITTED.contains(&parameter)))
 }
 
 /// Whether an argument that was meant for the parameter `meant` does its work in `taker` too: the

@@ -13,7 +13,7 @@ use super::uses::UseClassifier;
 use base::path::RepoPath;
 use base::text::Text;
 use repo::FileChange;
-use syntax::{DefinitionKind, LanguageFeature, Modules, Naming, Reference};
+use syntax::{Definition, DefinitionKind, LanguageFeature, Modules, Naming, Reference};
 
 const MANIFESTS: &[&str] = &[
     "package.json",
@@ -103,6 +103,7 @@ impl UseClassifier<'_> {
                 || self.is_declared_with_a_macro(change)
                 || has_become_a_snippet(change)
                 || self.gains_a_definer(change)
+                || self.has_moved_into_a_block(change)
                 || self.has_changed_language(change)
                 || self.has_become_a_dependency(change)
                 || self.changed.iter().any(|file_change| self.may_define(file_change, change))
@@ -272,6 +273,26 @@ impl UseClassifier<'_> {
                     .iter()
                     .any(|hook| self.added_to(&file.path).contains(hook))
         })
+    }
+
+    /// Whether the name is now defined in a block that does not confine it: as a Ruby constant, or
+    /// with JavaScript's `var`.
+    fn has_moved_into_a_block(&self, change: &DefinitionChange) -> bool {
+        let is_unconfined = |symbol: Symbol| {
+            let (outline, definition) = (&symbol.file.outline, symbol.definition());
+            let mut scopes = outline.outwards(definition.parent).map(|it| &outline.definitions[it]);
+            let before = symbol.file.code(&(0..definition.name_range.start));
+            let is_constant = change.dialect.has(LanguageFeature::BareCalls)
+                && symbol.kind() == DefinitionKind::Constant;
+            let is_in_if = |scope: &Definition| symbol.file.code(&scope.range).starts_with('{');
+            definition.parent.is_some()
+                && scopes.all(|scope| {
+                    scope.name.is_empty()
+                        && (is_constant || (before.ends_with("var ") && is_in_if(scope)))
+                })
+        };
+        let home = self.after.file(&change.site.path).filter(|_| change.was.parent.is_none());
+        home.is_some_and(|home| home.named(&change.name).any(is_unconfined))
     }
 
     fn gains_a_definer(&self, change: &DefinitionChange) -> bool {

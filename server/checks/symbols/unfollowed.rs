@@ -163,9 +163,13 @@ impl UseClassifier<'_> {
                 };
                 let is_implemented = |mixin: &Symbol| {
                     let name = &mixin.definition().name;
-                    has_trait(name)
-                        || mixin.file.text.as_str().contains(&format!("{name} for T"))
-                        || mixin.file.text.as_str().contains(&format!("{name} for {class}"))
+                    let implements_it = |line: &str| {
+                        line.split_once(" for ").is_some_and(|(heading, owner)| {
+                            occurrences(heading, name).next().is_some()
+                                && (owner.starts_with('T') || owner.starts_with(class))
+                        })
+                    };
+                    has_trait(name) || mixin.file.text.lines().any(implements_it)
                 };
                 change.was.kind.is_function()
                     && (mixins.any(is_implemented)

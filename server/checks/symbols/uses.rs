@@ -199,6 +199,7 @@ impl<'a> UseClassifier<'a> {
             || was_for_tests_only(file, &target.change)
             || self.is_left_out_of_crate(file)
             || self.gains_wildcard(file, &target.change)
+            || self.may_mean_static_import(file, at, &target.change)
             || self.may_mean_inner_base(file, at, &target.change))
         .then_some(Doubt::Unfollowed)
     }
@@ -266,7 +267,10 @@ impl<'a> UseClassifier<'a> {
 
     fn import(&self, import: &Symbol, targets: &[&'a SearchTarget]) -> UseVerdict<'a> {
         let name = import.definition().source.as_ref()?.path.last()?;
-        if targets.is_empty() || !matches!(self.after.import(import, name), Resolution::Missing) {
+        if targets.is_empty()
+            || names_a_namespace(import)
+            || !matches!(self.after.import(import, name), Resolution::Missing)
+        {
             return None;
         }
         let target = lost(targets, name, &self.before.import(import, name))?;
@@ -343,6 +347,7 @@ impl<'a> UseClassifier<'a> {
                     Some(target)
                         if self.may_still_exist(target)
                             || means_another_type(file, reference, &was)
+                            || is_within_import_of_namespace(file, reference)
                             || cannot_mean_method(file, reference, &target.change)
                             || self.stands_beside_new_name(file, reference, &target.change)
                             || (may_mean_another && self.has_namesake(target))
@@ -498,6 +503,21 @@ fn cannot_mean_method(
                 && file.text.as_str()[reference.range.end..].starts_with(" do")))
 }
 
+/// Whether a reference is a part of C#'s plain `using`.
+fn is_within_import_of_namespace(file: &Arc<OutlinedFile>, reference: &Reference) -> bool {
+    file.named("*").any(|import| {
+        import.definition().range.contains(&reference.range.start) && names_a_namespace(&import)
+    })
+}
+
+/// Whether an import is C#'s plain `using`, which never names a type.
+fn names_a_namespace(import: &Symbol) -> bool {
+    let code = import.file.code(&import.definition().range);
+    is_c_sharp(import.file.dialect())
+        && !code.contains('=')
+        && occurrences(code, "static").next().is_none()
+}
+
 /// Whether an attribute, or an inline module around it, says where the file of a Rust `mod` is.
 fn has_own_path(import: &Symbol) -> bool {
     let before = import.file.code(&(0..import.definition().range.start));
@@ -525,7 +545,12 @@ fn is_expected(file: &OutlinedFile, range: &Range<usize>) -> bool {
     let has = |line: usize, comments: &[&str]| {
         comments.iter().any(|comment| file.text.line(line).contains(comment))
     };
-    file.outline.is_excused(range) || has(line, ON_THE_LINE) || has(line.saturating_sub(1), ABOVE)
+    // PhpStorm's metadata is written as calls, and never runs.
+    file.path.file_name() == ".phpstorm.meta.php"
+        || file.text.line(line).trim_end().ends_with("# type: ignore")
+        || file.outline.is_excused(range)
+        || has(line, ON_THE_LINE)
+        || has(line.saturating_sub(1), ABOVE)
 }
 
 /// The targets that a lost reference may have meant. Several files may drop an import of one name,
