@@ -283,9 +283,13 @@ impl<'tree> Captures<'tree> {
         }
         if kind >= definition.kind {
             let written = &found.source[name.clone()];
-            // `A::b` is `b` of `A`, `:b` is `b`, and a package is known by its last folder.
+            // `A::b` is `b` of `A`, `:b` is `b`, and a package is known by its last folder. The
+            // C++ grammar takes a macro before a function's name for a part of it.
+            let follows_macro = kind == DefinitionKind::Function && !written.contains("operator");
             let start = written
-                .rfind([':', '/'])
+                .rfind(|c: char| {
+                    [':', '/'].contains(&c) || (follows_macro && c.is_ascii_whitespace())
+                })
                 .filter(|_| kind != DefinitionKind::Namespace)
                 .map_or(0, |at| at + 1);
             if written[..start].ends_with("::") && kind != DefinitionKind::Import {

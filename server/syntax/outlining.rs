@@ -233,7 +233,10 @@ fn signature(
 
 fn call(captures: &Captures<'_>, source: &str, list: Node<'_>) -> CallShape {
     let mut call = CallShape { range: list.byte_range(), ..CallShape::default() };
-    call.spreads = is_uncertain(source, list);
+    // Its members may belong to different builds, so not even their least number is known.
+    if is_uncertain(source, list) {
+        return CallShape { spreads: true, ..call };
+    }
     for (node, roles) in members(captures, list) {
         match captures.labels.get(&node.id()) {
             Some(label) => {

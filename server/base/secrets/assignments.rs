@@ -99,7 +99,7 @@ const DUMMY_MARKS: &str = "test tests testing testonly dummy fake mock stub exam
 const GENERIC_WORDS: &str = "secret password passwd pass pwd token key api access app auth my the \
     some a db user admin root guest default postgres postgresql mysql mariadb redis mongo rabbitmq \
     minio minioadmin elastic android sail laravel django rails jwt session client foo bar baz abc \
-    value string here none null nil empty true false yes no on off enabled disabled \
+    credential credentials remote value string here none null nil empty true false yes no on off enabled disabled \
     basic bearer cookie oauth oidc saml ldap sso keycloak cognito okta firebase supabase clerk";
 
 /// Every named value. One that lies within another comes after it.

@@ -214,6 +214,7 @@ mod tests {
             "DB_PASSWORD=\nAPI_KEY=\"\"\nSECRET=${OTHER}\nTOKEN=$GITHUB_TOKEN\n",
             "DB_PASSWORD=postgres\nJWT_SECRET=test-secret\nAPI_KEY='dummy'\nPASS=testpassword\n",
             "SECRET_KEY=changeme\nADMIN_PASSWORD=password123\nSTRIPE_KEY=sk_test_123\n",
+            "STORE_CREDENTIAL=remote-credential\n",
             "DB_USER=shop\nDB_PASSWORD=shop\nURL=postgres://shop:shop@db/shop\n",
             "DATABASE_URL=postgres://app:letmein@localhost:5432/app\n",
             "DB=Server=db;Password=postgres;Encrypt=true\nLOGIN_URL=http://auth:8080/in\n",

@@ -92,7 +92,11 @@ impl Resolver<'_> {
     }
 
     fn inherited(&self, class: &Symbol, step: ChainStep, is_bound: bool) -> Resolution {
-        let bases = self.bases(class).classes;
+        let Bases { classes: bases, starts_outside, .. } = self.bases(class);
+        // A library's class that is named first is asked first, and surely has this method.
+        if starts_outside && step.name == "__init__" {
+            return Resolution::Unknown;
+        }
         let search = || {
             bases.iter().fold(Resolution::Missing, |resolution, base| match resolution {
                 Resolution::Found(values) if has_unordered_bases(class) => {
@@ -169,12 +173,13 @@ impl Resolver<'_> {
     }
 
     /// Whether a call of a class hands its arguments to something other than its constructor: to
-    /// its own `new` in Ruby, or to the lookup of a Python enum's member.
+    /// its own `new` in Ruby, or in Python to `__new__` or the lookup of an enum's member.
     pub(super) fn intercepts_calls(&self, class: &Symbol) -> bool {
         let dialect = class.file.dialect();
+        let new = if dialect.modules == Modules::Python { "__new__" } else { "new" };
         let has_own_new = |class: &Symbol| {
             self.parts(class).iter().any(|part| {
-                part.file.named("new").any(|new| new.definition().parent == Some(part.index))
+                part.file.named(new).any(|new| new.definition().parent == Some(part.index))
             })
         };
         let is_enum = |class: &Symbol| {
@@ -184,7 +189,8 @@ impl Resolver<'_> {
         let any_ancestor =
             |test: &dyn Fn(&Symbol) -> bool| self.ancestry(class).classes.iter().any(test);
         (dialect.has(LanguageFeature::BareCalls) && any_ancestor(&has_own_new))
-            || (dialect.modules == Modules::Python && any_ancestor(&is_enum))
+            || (dialect.modules == Modules::Python
+                && (any_ancestor(&is_enum) || has_own_new(class)))
     }
 
     /// The constructors of the first base that has any.

@@ -33,6 +33,7 @@ mod module_catch_all;
 mod modules;
 mod names;
 mod new_sources;
+mod open_classes;
 mod other_languages;
 mod parameters;
 mod parse_filter;

@@ -98,6 +98,23 @@ impl UseClassifier<'_> {
             && file.named("*").any(is_static)
     }
 
+    /// Whether the change writes a bare call of a function that it removes from a PHP namespace. Such
+    /// a call falls back to a global function, which a library may have.
+    pub(super) fn may_mean_global_function(
+        &self,
+        file: &OutlinedFile,
+        at: usize,
+        change: &DefinitionChange,
+    ) -> bool {
+        change.dialect.has(LanguageFeature::LazyImports)
+            && change.kind == ChangeKind::Removed
+            && change.was.kind.is_function()
+            && change.class.is_none()
+            && change.was.parent.is_some()
+            && !file.code(&(0..at)).ends_with('\\')
+            && self.change_of(file).is_some_and(|edit| edit.is_added(file.text.line_of(at)))
+    }
+
     /// Whether a Rust type begins to implement or derive a library's trait, which may have any method.
     fn gains_trait(&self, change: &DefinitionChange) -> bool {
         let Some(class) = &change.class else { return false };

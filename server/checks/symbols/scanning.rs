@@ -73,9 +73,26 @@ pub fn whole_words(pattern: &Regex, bytes: &[u8]) -> impl Iterator<Item = Range<
     let whole = pattern.find_iter(bytes).filter(move |found| {
         !in_word(found.start().wrapping_sub(1))
             && !in_word(found.end())
-            && !is_in_comment(&bytes[..found.start()])
+            && (!is_in_comment(&bytes[..found.start()])
+                || may_follow_operand(&bytes[..found.start()]))
     });
     whole.map(|found| found.range())
+}
+
+/// Whether the line that `before` ends in goes on with an expression, so that the `*` or `//` at its
+/// start may multiply or divide. Formatters break long expressions that way.
+fn may_follow_operand(before: &[u8]) -> bool {
+    const LONGEST_EXPRESSION: usize = 1000;
+    let near = &before[before.len().saturating_sub(LONGEST_EXPRESSION)..];
+    let mut lines = near.rsplit(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).peekable();
+    let has_operator = |line: &&[u8]| line.starts_with(b"*") || line.starts_with(b"//");
+    lines.peek().is_some_and(has_operator)
+        && lines.find(|line| !has_operator(line)).is_some_and(|first| {
+            !first.starts_with(b"/*")
+                && first
+                    .last()
+                    .is_some_and(|end| end.is_ascii_alphanumeric() || b")]_".contains(end))
+        })
 }
 
 /// Whether the line that `before` ends in is all comment. Prose would make common words hits.
@@ -88,7 +105,10 @@ pub fn is_in_comment(before: &[u8]) -> bool {
         .next()
         .unwrap_or_default()
         .trim_ascii_start();
-    STARTS.iter().any(|start| line.starts_with(start))
+    // C's directives may be indented after their `#`.
+    let is_macro =
+        line.strip_prefix(b"#").is_some_and(|it| it.trim_ascii_start().starts_with(b"define "));
+    STARTS.iter().any(|start| line.starts_with(start)) && !is_macro
 }
 
 /// A name without the marks that some languages allow around it, as in `empty?` and `#secret`.

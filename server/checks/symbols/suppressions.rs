@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::definition_change::{ChangeKind, DefinitionChange};
-use super::file::{Symbol, folder_of, module_name, occurrences};
+use super::file::{OutlinedFile, Symbol, folder_of, module_name, occurrences};
 use super::resolution::ScopePosition;
 use super::scanning::{bare, is_in_comment};
 use super::search::SearchTarget;
@@ -35,9 +35,6 @@ const MANIFESTS: &[&str] = &[
 ];
 /// The starts of the names of files that show a project's exports to need no import.
 const AUTOMATIC_IMPORTS: &[&str] = &["nuxt.config.", "auto-imports.d."];
-/// Words in the paths of Ruby files that add to the classes of others.
-const PATCHES: &[&str] =
-    &["compat", "ext", "extensions", "initializers", "monkey", "monkeypatch", "patch", "patches"];
 const COMMON_FOLDERS: &[&str] =
     &["src", "lib", "app", "main", "java", "test", "tests", "packages", "utils"];
 
@@ -52,6 +49,10 @@ static PACKAGE: LazyLock<Regex> = LazyLock::new(|| {
     ];
     Regex::new(&forms.join("|")).expect("it is valid")
 });
+
+/// A comment that lists a script's globals.
+static GLOBALS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"/\*\s*globals?\s").expect("it is valid"));
 
 impl UseClassifier<'_> {
     /// Whether anything could still answer to the target's name after a dot.
@@ -95,7 +96,8 @@ impl UseClassifier<'_> {
                 || was_alias_of_global
                 || self.may_come_from_a_header(change)
                 || self.may_come_from_a_library(change)
-                || was_reopened(change)
+                || self.is_defined_elsewhere_in_ruby(change)
+                || was_abstract(change)
                 || wrapped_a_global(change)
                 || self.may_be_a_new_package(change)
                 || self.is_a_new_crate(change)
@@ -364,6 +366,23 @@ impl UseClassifier<'_> {
             })
     }
 
+    /// Whether the change tells a JavaScript linter that a file's own name is now a global.
+    pub(super) fn is_declared_global(
+        &self,
+        file: &OutlinedFile,
+        change: &DefinitionChange,
+    ) -> bool {
+        let has_name = |line: &&str| occurrences(line, &change.name).next().is_some();
+        let declares = |changed: &FileChange| {
+            let name = changed.path.file_name();
+            let is_settings = ["eslint", "jshint", "biome"].iter().any(|it| name.contains(it))
+                && changed.new.as_ref().is_some_and(|text| text.as_str().contains("globals"));
+            let mut lines = self.added_to(&changed.path).lines().filter(has_name);
+            lines.any(|line| is_settings || (changed.path == file.path && GLOBALS.is_match(line)))
+        };
+        change.dialect.modules == Modules::Node && self.changed.iter().any(declares)
+    }
+
     /// Whether the change brings the name in somewhere that no query understands: in a macro, a
     /// string, an assignment to some object, or code that does not parse.
     fn may_define(&self, file_change: &FileChange, change: &DefinitionChange) -> bool {
@@ -477,7 +496,10 @@ impl UseClassifier<'_> {
         let was_own = change.was.is_private
             || matches!(change.kind, ChangeKind::Renamed(_))
             || self.has_lost_uses(change);
+        let was_for_all = change.dialect.has(LanguageFeature::BareCalls)
+            && change.class.as_deref() == Some("Object");
         is_in_subclass
+            || (was_for_all && self.has_namesake(target))
             || (has_external_base && !was_own)
             || (gains_base
                 && self
@@ -566,33 +588,6 @@ impl UseClassifier<'_> {
     }
 }
 
-/// Whether a Ruby class or module was only opened again, to add to one that is defined elsewhere.
-fn was_reopened(change: &DefinitionChange) -> bool {
-    let heading = change.old_text.line(change.old_text.line_of(change.was.name_range.start));
-    let stem = module_name(change.old_path.as_str()).replace('_', "");
-    let is_in_others_module = heading.contains("::") && !stem.eq_ignore_ascii_case(&change.name);
-    let mut words = change.old_path.as_str().split(['/', '_', '.']);
-    let looks_like_a_patch = change.was.kind == DefinitionKind::Class
-        && change.was.bases.is_empty()
-        && (is_in_others_module || words.any(|word| PATCHES.contains(&word)));
-    change.dialect.has(LanguageFeature::BareCalls)
-        && change.was.parent.is_none()
-        && (looks_like_a_patch || was_used_above(change))
-}
-
-/// Whether an unindented line, which runs as the file loads, used a Ruby constant above its definition.
-fn was_used_above(change: &DefinitionChange) -> bool {
-    let above = &change.old_text.as_str()[..change.was.range.start];
-    let mut statements = above.lines().filter(|line| line.starts_with(char::is_alphabetic));
-    statements.any(|line| {
-        let code = line.split(['#', '"', '\'']).next().unwrap_or_default();
-        occurrences(code, &change.name).any(|at| {
-            let after = &code[at + change.name.len()..];
-            !code[..at].ends_with(':') && (after.starts_with('.') || after.starts_with("::"))
-        })
-    })
-}
-
 /// Whether a C macro was named like a function, and stood under an `#if` other than a header's guard.
 fn was_macro_for_some_systems(change: &DefinitionChange) -> bool {
     let (above, rest) = change.old_text.as_str().split_at(change.was.range.start);
@@ -604,6 +599,15 @@ fn was_macro_for_some_systems(change: &DefinitionChange) -> bool {
     rest.starts_with('#')
         && !change.name.contains(char::is_uppercase)
         && count("if") > count("endif") + guards
+}
+
+/// Whether a PHP method had no body, so that each class which used it has it from elsewhere.
+fn was_abstract(change: &DefinitionChange) -> bool {
+    let heading = &change.old_text.as_str()[change.was.range.start..change.was.name_range.start];
+    change.dialect.has(LanguageFeature::LazyImports)
+        && change.kind == ChangeKind::Removed
+        && change.was.kind.is_function()
+        && occurrences(heading, "abstract").next().is_some()
 }
 
 /// Whether a PHP function called the global one of its name, to which its callers now fall back.

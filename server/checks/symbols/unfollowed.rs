@@ -179,9 +179,21 @@ impl UseClassifier<'_> {
             }
             _ => {
                 change.dialect.has(LanguageFeature::BareCalls)
-                    && mixins.any(|module| self.is_mixed_in_elsewhere(module, change))
+                    && mixins.any(|module| {
+                        self.gains_method(module, change)
+                            || self.is_mixed_in_elsewhere(module, change)
+                    })
             }
         }
+    }
+
+    /// Whether the change moves a Ruby method from the top level, or from one module, into this one.
+    /// Modules reach their users in more ways than can be followed.
+    fn gains_method(&self, module: &Symbol, change: &DefinitionChange) -> bool {
+        let heading = format!("def {}", change.name);
+        !change.was.is_static
+            && self.classes_of(change).all(|class| class.kind() == DefinitionKind::Mixin)
+            && occurrences(self.added_to(&module.file.path), &heading).next().is_some()
     }
 
     /// Whether some file mixes a Ruby module into whatever it names, into every object, or into a

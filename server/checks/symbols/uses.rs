@@ -200,6 +200,7 @@ impl<'a> UseClassifier<'a> {
             || self.is_left_out_of_crate(file)
             || self.gains_wildcard(file, &target.change)
             || self.may_mean_static_import(file, at, &target.change)
+            || self.may_mean_global_function(file, at, &target.change)
             || self.may_mean_inner_base(file, at, &target.change))
         .then_some(Doubt::Unfollowed)
     }
@@ -246,6 +247,8 @@ impl<'a> UseClassifier<'a> {
             let names_the_old_file = specifier.ends_with(change.old_path.file_name())
                 && file.dialect().naming == Naming::Exports;
             (!specifier.starts_with('.') && self.has_become_a_dependency(change))
+                || self.after.is_from_registry(folder_of(&file.path), specifier)
+                || (file.dialect().modules == Modules::Go && self.after.has_folder(was.as_str()))
                 || self.gains_import_hook(change)
                 || self.is_made_by_a_rule(change)
                 || self.has_become_a_submodule(change)
@@ -349,10 +352,12 @@ impl<'a> UseClassifier<'a> {
                             || means_another_type(file, reference, &was)
                             || is_within_import_of_namespace(file, reference)
                             || cannot_mean_method(file, reference, &target.change)
+                            || is_of_other_sort(file, reference, &target.change)
                             || self.stands_beside_new_name(file, reference, &target.change)
                             || (may_mean_another && self.has_namesake(target))
                             || (reference.receiver.is_empty()
-                                && self.has_global_namesake(target)) =>
+                                && (self.has_global_namesake(target)
+                                    || self.is_declared_global(file, &target.change))) =>
                     {
                         Some((target, UseStatus::Unsure))
                     }
@@ -482,7 +487,7 @@ fn was_for_tests_only(user: &OutlinedFile, change: &DefinitionChange) -> bool {
 }
 
 /// Whether a bare name stands where an object's method is out of reach: in a C# attribute, or in
-/// the body of a Ruby class.
+/// the body of a Ruby class, where it means the class's method.
 fn cannot_mean_method(
     file: &OutlinedFile,
     reference: &Reference,
@@ -500,7 +505,19 @@ fn cannot_mean_method(
                 && !change.was.is_static
                 && file.path == change.site.path
                 && !is_in_method
-                && file.text.as_str()[reference.range.end..].starts_with(" do")))
+                && (file.text.as_str()[reference.range.end..].starts_with(" do")
+                    || change.old_text.as_str()[change.was.range.clone()].contains("self.class."))))
+}
+
+/// Whether a Rust name lacks the `::` that follows a module, or has one although a function has none.
+fn is_of_other_sort(file: &OutlinedFile, reference: &Reference, change: &DefinitionChange) -> bool {
+    let is_module = matches!(change.kind, ChangeKind::ModuleGone(_))
+        || change.was.kind == DefinitionKind::Namespace;
+    let after = file.text.as_str()[reference.range.end..].trim_start();
+    let starts_path = after.starts_with("::") && !after.starts_with("::<");
+    file.dialect().modules == Modules::Cargo
+        && reference.receiver.is_empty()
+        && if starts_path { change.was.kind == DefinitionKind::Function } else { is_module }
 }
 
 /// Whether a reference is a part of C#'s plain `using`.

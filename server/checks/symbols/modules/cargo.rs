@@ -21,6 +21,8 @@ const TARGET_FOLDERS: &[&str] = &["tests", "examples", "benches", "bin"];
 pub struct Crates {
     /// The root of each library, by the name that code calls it. `None` if two have that name.
     libraries: HashMap<String, Option<RepoPath>>,
+    /// The roots of libraries and programs whose paths a manifest gives.
+    named_roots: Vec<RepoPath>,
     /// Whether the package in each folder is of the 2015 edition.
     is_2015: HashMap<String, bool>,
 }
@@ -93,6 +95,7 @@ impl Resolver<'_> {
     fn root_of(&self, path: &RepoPath) -> Option<RepoPath> {
         let is_root = |path: &RepoPath| {
             matches!(path.file_name(), "lib.rs" | "main.rs" | "build.rs")
+                || self.crates().named_roots.contains(path)
                 || path.folders().next().is_some_and(|folder| TARGET_FOLDERS.contains(&folder))
         };
         // Two test files may each declare the other.
@@ -113,13 +116,17 @@ impl Resolver<'_> {
     }
 
     fn find_parent(&self, path: &RepoPath) -> Option<RepoPath> {
-        if matches!(path.file_name(), "lib.rs" | "main.rs") {
+        let named_roots = &self.crates().named_roots;
+        if matches!(path.file_name(), "lib.rs" | "main.rs") || named_roots.contains(path) {
             return None;
         }
         let above = upwards(folder_of(path)).nth(usize::from(path.file_name() == "mod.rs"))?;
         let is_target_folder = TARGET_FOLDERS.contains(&above.rsplit('/').next()?);
         let usual = FORMS.iter().chain(ROOTS).filter_map(|ending| self.first_of(above, &[ending]));
         let mut candidates: Vec<_> = usual.collect();
+        let named = named_roots.iter().filter(|root| folder_of(root) == above);
+        candidates
+            .extend(named.filter(|root| !candidates.contains(root)).cloned().collect::<Vec<_>>());
         if candidates.len() == 1 && !is_target_folder {
             return candidates.pop();
         } else if is_target_folder {
@@ -157,6 +164,13 @@ impl Resolver<'_> {
                 let is_2015 =
                     field("package", "edition").is_none_or(|it| it.as_str() == Some("2015"));
                 crates.is_2015.insert(folder.to_owned(), is_2015);
+                let programs =
+                    manifest.get("bin").and_then(toml::Value::as_array).into_iter().flatten();
+                let paths = programs.filter_map(|program| program.get("path")?.as_str());
+                let paths = paths.chain(text("lib", "path"));
+                crates
+                    .named_roots
+                    .extend(paths.filter_map(|it| self.first_of(&join(folder, it)?, &[""])));
                 let root = join(folder, text("lib", "path").unwrap_or("src/lib.rs"));
                 let root = root.and_then(|root| self.first_of(&root, &[""]));
                 if let Some((name, root)) =

@@ -83,7 +83,7 @@ impl Resolver<'_> {
 
     /// Whether a folder's package asks for a published version of the repository's root package, as
     /// examples do. No package manager links the root.
-    fn is_from_registry(&self, folder: &str, specifier: &str) -> bool {
+    pub(in crate::symbols) fn is_from_registry(&self, folder: &str, specifier: &str) -> bool {
         let (name, _) = split_package(specifier);
         let is_root = self.document("package.json").is_some_and(|root| root["name"] == name);
         let mut manifests =
