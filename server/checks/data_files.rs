@@ -145,5 +145,12 @@ fn yaml(text: &Text) -> Option<ParseError> {
     let error =
         parser.find_map(Result::err).filter(|error| !NEWER_YAML.contains(&error.problem()))?;
     let line = error.problem_mark().and_then(|mark| usize::try_from(mark.line).ok());
-    Some((line.unwrap_or_default(), error.problem().to_owned()))
+    let (line, column) = (line.unwrap_or_default(), error.problem_mark().map(|mark| mark.column));
+    let mut rest =
+        text.line(line).chars().skip(column.and_then(|it| it.try_into().ok()).unwrap_or_default());
+    // YAML 1.2 lets a value in brackets start with a colon, as Ruby's symbols do.
+    let is_symbol = error.problem() == "did not find expected node content"
+        && rest.next() == Some(':')
+        && rest.next().is_some_and(char::is_alphabetic);
+    (!is_symbol).then(|| (line, error.problem().to_owned()))
 }

@@ -38,11 +38,19 @@ pub fn is_in_test_folder(path: &RepoPath) -> bool {
     words.any(|word| ["test", "tests", "spec"].iter().any(|it| word.eq_ignore_ascii_case(it)))
 }
 
-/// Whether a file is test data, or is new among the tests and not named like one, as their input is.
+/// Whether a file is test data, or is new among the tests and either not named like one, as their input
+/// is, or in a folder that is named for a fault.
 pub fn may_be_broken_on_purpose(file: &FileChange) -> bool {
     let name = file.path.file_name().to_lowercase();
-    let is_input =
-        is_in_test_folder(&file.path) && !name.contains("test") && !name.contains("spec");
+    let names_fault = |folder: &str| {
+        let folder = folder.replace(['_', '-'], "").to_lowercase();
+        ["syntaxerror", "parseerror", "invalid", "broken", "malformed"]
+            .iter()
+            .any(|it| folder.contains(it))
+    };
+    let is_named_like_test = name.contains("test") || name.contains("spec");
+    let is_input = is_in_test_folder(&file.path)
+        && (!is_named_like_test || file.path.folders().any(names_fault));
     let is_terminal_output = file.new.as_ref().is_some_and(|it| it.as_str().starts_with("\x1b["));
     is_test_data(&file.path) || is_terminal_output || (file.old.is_none() && is_input)
 }
@@ -54,7 +62,7 @@ pub fn is_test_data(path: &RepoPath) -> bool {
     let folders: Vec<_> =
         path.folders().map(|folder| folder.replace(['_', '-'], "").to_lowercase()).collect();
     let has = |names: &[&str]| folders.iter().any(|folder| names.contains(&folder.as_str()));
-    has(&names) || (has(&["test", "tests"]) && has(&["resources", "data", "cases"]))
+    has(&names) || (has(&["test", "tests", "testing"]) && has(&["resources", "data", "cases"]))
 }
 
 #[cfg(test)]

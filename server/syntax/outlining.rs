@@ -249,9 +249,10 @@ fn call(captures: &Captures<'_>, source: &str, list: Node<'_>) -> CallShape {
     call
 }
 
-/// Whether a list has an error, or members that depend on how it is compiled.
+/// Whether a list has an error, or directives, which may choose among its members.
 fn is_uncertain(source: &str, list: Node<'_>) -> bool {
-    list.has_error() || ["#if", "#[cfg"].iter().any(|mark| source[list.byte_range()].contains(mark))
+    let marks = ["#if", "#[cfg", "#pragma", "#region", "#endregion", "#nullable"];
+    list.has_error() || marks.iter().any(|mark| source[list.byte_range()].contains(mark))
 }
 
 /// The parameters or arguments in a list.

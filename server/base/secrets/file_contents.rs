@@ -60,7 +60,10 @@ pub fn holds_secret(path: &RepoPath, content: &[u8]) -> bool {
 /// Whether a credential file that starts with these bytes is a key or a key store that is not text.
 pub fn is_binary_secret(path: &RepoPath, content: &[u8]) -> bool {
     let text = Text::decode(content);
-    if content.starts_with(b"\0GITCRYPT") || content.starts_with(b"version https://git-lfs") {
+    // What git-crypt, OpenSSL and age encrypt, and what stands for a file in Git LFS.
+    let starts: [&[u8]; 4] =
+        [b"\0GITCRYPT", b"Salted__", b"age-encryption.org/", b"version https://git-lfs"];
+    if starts.iter().any(|start| content.starts_with(start)) {
         return false;
     }
     match kind_of(path) {
@@ -277,6 +280,7 @@ mod tests {
             ("tls.key", b"\x30\x82\x01\x00", true),
             ("talk.key", b"PK\x03\x04\0\0", false),
             (".env", b"\0GITCRYPT\0\x01", false),
+            ("credentials", b"Salted__\0\x01", false),
         ] {
             assert_eq!(holds_secret(&RepoPath::new(path).unwrap(), content), expected, "{path}");
         }

@@ -14,7 +14,8 @@ use repo::{Change, FileChange};
 const BUILD_FILES: &str = "cmake makefile meson.build configure. build.rs build.gradle build.bazel \
     pom.xml pyproject.toml setup.py setup.cfg rakefile extconf.rb .props .targets .mk";
 /// The extensions of templates and grammars, from which a file of the same name is made.
-const SOURCES: &[&str] = &["in", "cmake", "cmakein", "meson", "y", "yy", "l", "ll", "rl", "tt"];
+const SOURCES: &[&str] =
+    &["in", "cmake", "cmakein", "meson", "y", "yy", "l", "ll", "rl", "tt", "resx"];
 
 /// Drops the definitions of such files.
 pub async fn leave_out(
@@ -55,11 +56,15 @@ fn gains_mention(build: &FileChange, path: &RepoPath) -> bool {
 /// Whether a template or grammar of its name is beside a file, as `a.h.in` or `a.y` for `a.h`.
 fn has_source(paths: &[RepoPath], path: &RepoPath) -> bool {
     let stem = path.as_str().rsplit_once('.').map_or(path.as_str(), |(stem, _)| stem);
+    let designed = stem.strip_suffix(".Designer");
+    let stem = designed.unwrap_or(stem);
     let first = paths.partition_point(|other| other.as_str() < stem);
     let mut alike = paths[first..].iter().take_while(|other| other.as_str().starts_with(stem));
     alike.any(|other| {
         let ending = other.as_str().strip_prefix(path.as_str());
         let ending = ending.unwrap_or(&other.as_str()[stem.len()..]);
-        ending.strip_prefix('.').is_some_and(|extension| SOURCES.contains(&extension))
+        ending.strip_prefix('.').is_some_and(|extension| {
+            SOURCES.contains(&extension) && (extension == "resx") == designed.is_some()
+        })
     })
 }

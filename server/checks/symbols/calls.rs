@@ -262,6 +262,11 @@ impl<'a> UseClassifier<'a> {
         let next = hunks.get(hunks.partition_point(|hunk| hunk.new.end <= lines.start));
         let is_rewritten = next.is_some_and(|hunk| hunk.new.start < lines.end);
         let displaces = !is_rewritten && change.was.signature.as_ref().is_some_and(is_displaced);
+        let was_last = |name: &str| {
+            let last = change.was.signature.as_ref().and_then(|old| old.positional.last());
+            file.language.has(LanguageFeature::FewerArguments)
+                && last.is_some_and(|it| it.name == name)
+        };
         let is_harmless = match &mismatch {
             CallMismatch::TooMany { .. } => {
                 forgives(LanguageFeature::SurplusArguments) && !displaces
@@ -271,6 +276,10 @@ impl<'a> UseClassifier<'a> {
                     && !displaces
                     && !is_needed(&callee.symbol, name, is_omitted_at_home(callee)) =>
             {
+                return None;
+            }
+            // The author has edited this call, and still leaves out what it could always leave out.
+            CallMismatch::Lacks(name) if is_rewritten && was_last(name) => {
                 return None;
             }
             _ => false,

@@ -117,6 +117,12 @@ impl Resolver<'_> {
                 own.retain(|symbol| {
                     !dialect.has_namespaces() || symbol.is_local() || !symbol.kind().is_scope()
                 });
+                // What a Rust `impl` holds is reached through its type, apart from type parameters.
+                if dialect.modules == Modules::Cargo
+                    && scope.is_some_and(|index| file.outline.definitions[index].owner.is_some())
+                {
+                    own.retain(|symbol| symbol.definition().is_parameter);
+                }
                 resolution = resolution.or(|| self.followed(own, false));
             }
             if is_class {
@@ -178,6 +184,7 @@ impl Resolver<'_> {
                 )]));
             }
             _ if dialect.own_object.contains(&name) => Some(ResolvedValue::Instance),
+            "cls" if dialect.modules == Modules::Python && !is_in_class_method(position) => None,
             _ if dialect.own_class.contains(&name) => Some(ResolvedValue::Named),
             _ if dialect.superclass.contains(&name) => Some(ResolvedValue::Parent),
             _ => None,
@@ -381,4 +388,15 @@ impl Resolver<'_> {
         }
         self.entering(symbol, resolve).unwrap_or_default()
     }
+}
+
+/// Whether a Python function around a position has `cls` as its first parameter. Elsewhere that is a
+/// variable like any other.
+fn is_in_class_method(position: ScopePosition) -> bool {
+    position.scopes().flatten().any(|scope| {
+        let function = &position.file.outline.definitions[scope];
+        let heading = position.file.text.as_str()[function.name_range.end..].split_once('(');
+        function.kind.is_function()
+            && heading.is_some_and(|(_, it)| it.trim_start().starts_with("cls"))
+    })
 }

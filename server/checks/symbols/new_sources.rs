@@ -59,6 +59,7 @@ impl UseClassifier<'_> {
     pub(super) fn gains_wildcard(
         &self,
         file: &Arc<OutlinedFile>,
+        at: usize,
         change: &DefinitionChange,
     ) -> bool {
         let Some(edit) = self.change_of(file).filter(|edit| edit.old.is_some()) else {
@@ -70,7 +71,9 @@ impl UseClassifier<'_> {
                 || ["namespace", "package"].into_iter().any(opens)
                 || !self.after.with_stem(root).is_empty()
         };
-        change.kind == ChangeKind::Removed
+        // An untouched use of a renamed definition has more likely been forgotten.
+        let is_written_now = change.is_gone() && edit.is_added(file.text.line_of(at));
+        (is_written_now || matches!(change.kind, ChangeKind::Removed | ChangeKind::ModuleGone(_)))
             && change.class.is_none()
             && file.named("*").any(|wildcard| {
                 let import = wildcard.definition();

@@ -1,11 +1,11 @@
 //! Signs that a removed Ruby definition was only one of several. Any file may open a class again.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
 use super::definition_change::{ChangeKind, DefinitionChange};
-use super::file::{module_name, occurrences};
+use super::file::{OutlinedFile, module_name, occurrences};
 use super::uses::UseClassifier;
 use syntax::{DefinitionKind, LanguageFeature};
 
@@ -34,24 +34,25 @@ impl UseClassifier<'_> {
                 || self.has_become_an_accessor(change))
     }
 
-    /// Whether a Ruby class with no base was in the module of a gem that the project requires, and so
-    /// may only have added to the gem's class.
+    /// Whether a definition was in the module of a gem that the project requires, and only added to the
+    /// gem's class or stood in for the gem where it is not loaded.
     fn was_in_module_of_gem(&self, change: &DefinitionChange) -> bool {
+        let Some(old) = self.before.file(&change.old_path) else { return false };
+        let around = old.outline.outwards(old.outline.scope_at(change.was.name_range.start));
+        let module = around.last().map(|scope| old.outline.definitions[scope].name.to_lowercase());
+        let requires_gem = |file: &Arc<OutlinedFile>| {
+            let mut gems = REQUIRE.captures_iter(file.text.as_str());
+            gems.any(|found| {
+                let gem = &found[1];
+                module.as_ref() == Some(&gem.replace('_', ""))
+                    && self.before.module(&old, gem).is_none()
+                    && !change.old_path.as_str().contains(&format!("lib/{gem}"))
+            })
+        };
         let is_plain_class = change.was.kind.is_class() && change.was.bases.is_empty();
-        let Some(old) = is_plain_class.then(|| self.before.file(&change.old_path)).flatten() else {
-            return false;
-        };
-        let outermost =
-            old.outline.outwards(old.outline.scope_at(change.was.name_range.start)).last();
-        let module = outermost.map(|scope| old.outline.definitions[scope].name.to_lowercase());
-        let is_gem = |found: regex::Captures| {
-            let gem = &found[1];
-            module.as_ref() == Some(&gem.replace('_', ""))
-                && self.after.with_stem(gem).iter().all(|path| path.extension() != "rb")
-                && !change.old_path.as_str().contains(&format!("lib/{gem}"))
-        };
-        let mut files = self.after.searched().iter().chain([&old]);
-        files.any(|file| REQUIRE.captures_iter(file.text.as_str()).any(is_gem))
+        let was_in_else = old.code(&(0..change.was.range.start)).lines().any(|line| line == "else");
+        ((is_plain_class || was_in_else) && requires_gem(&old))
+            || (is_plain_class && self.after.searched().iter().any(requires_gem))
     }
 
     /// Whether code calls a method on a removed top-level class that it never had, so a gem has the rest.

@@ -125,6 +125,16 @@ impl Resolver<'_> {
     pub(super) fn as_receiver(&self, resolution: &Resolution, is_called: bool) -> Resolution {
         let Resolution::Found(values) = resolution else { return resolution.clone() };
         let symbols: Vec<_> = values.iter().filter_map(ResolvedValue::symbol).collect();
+        let is_rust = symbols.iter().any(|symbol| symbol.file.dialect().modules == Modules::Cargo);
+        let is_module = |value: &&ResolvedValue| {
+            matches!(value, ResolvedValue::Module(_))
+                || value.symbol().is_some_and(|symbol| symbol.kind() == DefinitionKind::Namespace)
+        };
+        // Rust's `cfg` chooses among modules of one name.
+        let modules: Vec<_> = values.iter().filter(is_module).cloned().collect();
+        if is_rust && !is_called && modules.len() > 1 {
+            return Resolution::Found(modules);
+        }
         if let Some(holder) = symbols
             .iter()
             .find(|symbol| symbol.kind().is_class() || symbol.kind() == DefinitionKind::Namespace)
@@ -148,7 +158,6 @@ impl Resolver<'_> {
             return Resolution::Found(vec![value((*holder).clone())]);
         }
         // In Rust, a module and a function may share a name.
-        let is_rust = symbols.iter().any(|symbol| symbol.file.dialect().modules == Modules::Cargo);
         let module = values.iter().find(|value| matches!(value, ResolvedValue::Module(_)));
         if let Some(module) = module.filter(|_| is_rust && !is_called) {
             return Resolution::Found(vec![module.clone()]);

@@ -535,7 +535,7 @@ impl UseClassifier<'_> {
         total(|file| file.old.as_deref()) > total(|file| file.new.as_deref()) + own
     }
 
-    /// Whether its whole folder is gone and a manifest gains a package, in a language where a use
+    /// Whether its file is deleted and a manifest gains a package, in a language where a use
     /// does not say which package it means.
     pub(super) fn may_be_in_new_dependency(&self, change: &DefinitionChange) -> bool {
         let gains_package = |manifest: &FileChange| {
@@ -547,9 +547,10 @@ impl UseClassifier<'_> {
                 })
         };
         let folder = folder_of(&change.site.path);
+        let is_deleted = matches!(change.kind, ChangeKind::Removed | ChangeKind::ModuleGone(None))
+            && !self.after.has(&change.old_path);
         change.dialect.naming == Naming::Namespaces
-            && !folder.is_empty()
-            && !self.after.has_folder(folder)
+            && (is_deleted || (!folder.is_empty() && !self.after.has_folder(folder)))
             && self.changed.iter().filter(|file| is_manifest(file)).any(gains_package)
     }
 

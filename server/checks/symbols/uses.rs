@@ -65,7 +65,7 @@ pub enum Doubt {
     UnknownClass,
     /// The module answers to names that it does not define, though seemingly not to this one.
     CatchAll,
-    /// Its whole folder is gone, and the change adds a dependency, which may hold the same code.
+    /// Its file is deleted, and the change adds a dependency, which may hold the same code.
     NewDependency,
     /// The name may come from a macro, a mixin, a library or another place that is not followed.
     Unfollowed,
@@ -198,7 +198,7 @@ impl<'a> UseClassifier<'a> {
         (self.has_unfollowed_definition(target)
             || was_for_tests_only(file, &target.change)
             || self.is_left_out_of_crate(file)
-            || self.gains_wildcard(file, &target.change)
+            || self.gains_wildcard(file, at, &target.change)
             || self.may_mean_static_import(file, at, &target.change)
             || self.may_mean_global_function(file, at, &target.change)
             || self.may_mean_inner_base(file, at, &target.change))
@@ -249,6 +249,8 @@ impl<'a> UseClassifier<'a> {
             (!specifier.starts_with('.') && self.has_become_a_dependency(change))
                 || self.after.is_from_registry(folder_of(&file.path), specifier)
                 || (file.dialect().modules == Modules::Go && self.after.has_folder(was.as_str()))
+                || (file.dialect().modules == Modules::Python
+                    && was_folder_of_tests(specifier, &was))
                 || self.gains_import_hook(change)
                 || self.is_made_by_a_rule(change)
                 || self.has_become_a_submodule(change)
@@ -518,6 +520,12 @@ fn is_of_other_sort(file: &OutlinedFile, reference: &Reference, change: &Definit
     file.dialect().modules == Modules::Cargo
         && reference.receiver.is_empty()
         && if starts_path { change.was.kind == DefinitionKind::Function } else { is_module }
+}
+
+/// Whether a Python import seemed to name a plain folder among the tests. An installed package comes
+/// before a folder with no `__init__.py`, and tests are often sorted by the libraries that they concern.
+fn was_folder_of_tests(specifier: &str, was: &RepoPath) -> bool {
+    was.file_name() == specifier && is_in_test_folder(was)
 }
 
 /// Whether a reference is a part of C#'s plain `using`.

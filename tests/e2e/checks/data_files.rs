@@ -50,6 +50,7 @@ fn data_that_only_some_readers_refuse_is_valid() {
         ("deep.json", &deep),
         ("lines.json", "{\"a\": 1}\n{\"a\": 2}\n"),
         ("anchor.yml", "a: &b.c 1\nd: *b.c\n"),
+        ("symbols.yml", "order: [:day, :month]\n"),
         ("unended.yml", "a: |\n  b"),
         ("pair.yml", "a: \"\\ud83d\\ude00\"\n"),
     ] {

@@ -81,19 +81,22 @@ impl Resolver<'_> {
         targets.iter().find_map(|target| self.node_file(&join(root, &format!("{target}{inner}"))?))
     }
 
-    /// Whether a folder's package asks for a published version of the repository's root package, as
-    /// examples do. No package manager links the root.
+    /// Whether a folder's package asks for a published version of a package that the repository has too.
+    /// No package manager links the root, or a package of another major version.
     pub(in crate::symbols) fn is_from_registry(&self, folder: &str, specifier: &str) -> bool {
         let (name, _) = split_package(specifier);
-        let is_root = self.document("package.json").is_some_and(|root| root["name"] == name);
         let mut manifests =
             upwards(folder).filter_map(|it| self.document(&join(it, "package.json")?));
-        is_root
-            && manifests.next().is_some_and(|manifest| {
-                let versions =
-                    ["dependencies", "devDependencies"].map(|list| manifest[list][name].as_str());
-                versions.into_iter().flatten().any(|version| !version.contains([':', '/', '*']))
-            })
+        let Some(manifest) = manifests.next() else { return false };
+        let is_root = || self.document("package.json").is_some_and(|root| root["name"] == name);
+        let own_major = || {
+            let path = self.packages.get_or_init(|| self.list_packages()).get(name)?;
+            major(self.document(path.as_str())?["version"].as_str()?)
+        };
+        let wanted = ["dependencies", "devDependencies"].map(|list| manifest[list][name].as_str());
+        wanted.into_iter().flatten().filter(|range| !range.contains([':', '/', '*'])).any(|range| {
+            is_root() || major(range).zip(own_major()).is_some_and(|(wanted, own)| wanted != own)
+        })
     }
 
     fn node_file(&self, path: &str) -> Option<RepoPath> {
@@ -204,6 +207,12 @@ impl Resolver<'_> {
 fn split_package(specifier: &str) -> (&str, &str) {
     let length = specifier.match_indices('/').nth(usize::from(specifier.starts_with('@')));
     specifier.split_at(length.map_or(specifier.len(), |(at, _)| at))
+}
+
+/// The major version of a version, or of a range that has only one.
+fn major(range: &str) -> Option<u32> {
+    let (first, _) = range.trim_start_matches(['^', '~']).split_once('.')?;
+    first.parse().ok().filter(|_| !range.contains('|'))
 }
 
 /// The paths in a map's target, which may be a list or depend on conditions.
