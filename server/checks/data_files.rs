@@ -33,6 +33,7 @@ const RELAXED_JSON: &[&str] = &[
     "api-extractor",
     "wrangler",
     "renovate",
+    "markdownlint",
 ];
 /// A file with these is a template until some program has filled it in.
 const TEMPLATE_MARKS: &[&str] = &["{{", "{%", "<%", ": @"];

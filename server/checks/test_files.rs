@@ -39,18 +39,18 @@ pub fn is_in_test_folder(path: &RepoPath) -> bool {
 }
 
 /// Whether a file is test data, or is new among the tests and either not named like one, as their input
-/// is, or in a folder that is named for a fault.
+/// is, or named for a fault.
 pub fn may_be_broken_on_purpose(file: &FileChange) -> bool {
     let name = file.path.file_name().to_lowercase();
-    let names_fault = |folder: &str| {
-        let folder = folder.replace(['_', '-'], "").to_lowercase();
-        ["syntaxerror", "parseerror", "invalid", "broken", "malformed"]
+    let names_fault = |path: &str| {
+        let path = path.replace(['_', '-'], "").to_lowercase();
+        ["syntaxerror", "parseerror", "/invalid/", "/broken/", "/malformed/"]
             .iter()
-            .any(|it| folder.contains(it))
+            .any(|it| path.contains(it))
     };
     let is_named_like_test = name.contains("test") || name.contains("spec");
-    let is_input = is_in_test_folder(&file.path)
-        && (!is_named_like_test || file.path.folders().any(names_fault));
+    let is_input =
+        is_in_test_folder(&file.path) && (!is_named_like_test || names_fault(file.path.as_str()));
     let is_terminal_output = file.new.as_ref().is_some_and(|it| it.as_str().starts_with("\x1b["));
     is_test_data(&file.path) || is_terminal_output || (file.old.is_none() && is_input)
 }

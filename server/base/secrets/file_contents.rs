@@ -11,7 +11,7 @@ use super::file_names::{FileKind, is_among, kind_of};
 use super::patterns::{self, Certainty, Credential};
 use super::public_values::is_public as is_public_value;
 use crate::path::RepoPath;
-use crate::text::Text;
+use crate::text::{Text, pattern};
 
 /// The formats of credential files. In each pattern, the first group is the secret.
 struct Formats {
@@ -56,6 +56,16 @@ pub fn holds_secret(path: &RepoPath, content: &[u8]) -> bool {
         None => false,
     }
 }
+
+/// Text that looks random and is made to be committed: what SOPS encrypts, with the keys that it
+/// encrypts for, and the public keys of Nix caches.
+static PUBLISHED: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r"ENC\[AES256_GCM,[^\]\s]*\]|-----BEGIN (?:PGP MESSAGE|AGE ENCRYPTED FILE)-----[^-]*",
+        r#"|\bfp"?: *"?[0-9A-F]{40}\b|\bage1[a-z0-9]{58}\b"#,
+        r"|[\w-]+(?:\.[\w-]+)+-\d+:[A-Za-z0-9+/]{43}=",
+    ))
+});
 
 /// Whether a credential file that starts with these bytes is a key or a key store that is not text.
 pub fn is_binary_secret(path: &RepoPath, content: &[u8]) -> bool {
@@ -103,7 +113,12 @@ pub fn find_in_credential_file(path: &RepoPath, text: &Text) -> Vec<Credential> 
         Some(FileKind::Settings) => found.extend(in_settings(path, content)),
         Some(FileKind::KeyStore) | None => {}
     }
-    found.retain(|credential| !is_public_value(content, credential));
+    let published: Vec<_> = PUBLISHED.find_iter(content).map(|it| it.range()).collect();
+    found.retain(|credential| {
+        let next = published.partition_point(|range| range.end <= credential.range.start);
+        !is_public_value(content, credential)
+            && published.get(next).is_none_or(|range| credential.range.start < range.start)
+    });
     let line = |credential: &Credential| text.line_of(credential.range.start);
     found.sort_by_key(|credential| (line(credential), credential.certainty));
     found.dedup_by_key(|credential| line(credential));
@@ -233,6 +248,11 @@ mod tests {
         check("secrets.yml", "password: !vault |\n  $ANSIBLE_VAULT;1.1;AES256\n", false);
         check("secrets.yml", "db:\n  password: |\n  host: walnut\n", false);
         check("secrets.yml", "mail: ENC[AES256_GCM,data:RANDOM,type:str]\n", false);
+        let sealed = "ENC[AES256_GCM,data:lVe1fLoILE8e/jiah90=,iv:RANDOM=,tag:RANDOM==,type:str]";
+        check("secrets.json", &format!("{{\n\"oauth_token\": \"{sealed}\"\n}}\n"), false);
+        check("secrets.yml", &format!("mail: {sealed}\npassword: walnut-harbour\n"), true);
+        let key = "shop.cachix.org-1:sVkdQyyNXrgc53qXPCH9zuS91zpt5eBYcg7JQSmTBG5=";
+        check(".envrc", &format!("use flake . \\\n  --extra-trusted-public-keys '{key}'\n"), false);
         check("ca.pem", "-----BEGIN CERTIFICATE-----\nRANDOM\n-----END CERTIFICATE-----\n", false);
     }
 

@@ -118,6 +118,19 @@ impl UseClassifier<'_> {
             && self.change_of(file).is_some_and(|edit| edit.is_added(file.text.line_of(at)))
     }
 
+    /// Whether the change writes a use of a method that it removes from a class with a library's base.
+    pub(super) fn may_mean_library_member(
+        &self,
+        file: &OutlinedFile,
+        at: usize,
+        change: &DefinitionChange,
+    ) -> bool {
+        change.kind == ChangeKind::Removed
+            && change.class.is_some()
+            && self.change_of(file).is_some_and(|edit| edit.is_added(file.text.line_of(at)))
+            && self.classes_of(change).any(|class| self.after.ancestry(&class).has_external_base)
+    }
+
     /// Whether a Rust type begins to implement or derive a library's trait, which may have any method.
     fn gains_trait(&self, change: &DefinitionChange) -> bool {
         let Some(class) = &change.class else { return false };

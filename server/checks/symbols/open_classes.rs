@@ -114,11 +114,18 @@ fn was_reopened(change: &DefinitionChange) -> bool {
     let heading = change.old_text.line(change.old_text.line_of(change.was.name_range.start));
     let stem = module_name(change.old_path.as_str()).replace('_', "");
     let is_in_others_module = heading.contains("::") && !stem.eq_ignore_ascii_case(&change.name);
+    let root = heading.split_whitespace().nth(1).and_then(|path| path.split("::").next());
+    let is_of_another_project = change.was.kind == DefinitionKind::Mixin
+        && is_in_others_module
+        && root.is_some_and(|root| {
+            !change.old_path.as_str().replace('_', "").contains(&root.to_lowercase())
+        });
     let mut words = change.old_path.as_str().split(['/', '_', '.']);
     let looks_like_a_patch = change.was.kind == DefinitionKind::Class
         && change.was.bases.is_empty()
         && (is_in_others_module || words.any(|word| PATCHES.contains(&word)));
-    change.was.parent.is_none() && (looks_like_a_patch || was_used_above(change))
+    change.was.parent.is_none()
+        && (looks_like_a_patch || is_of_another_project || was_used_above(change))
 }
 
 /// Whether an unindented line, which runs as the file loads, used a Ruby constant above its definition.

@@ -165,7 +165,10 @@ impl UseClassifier<'_> {
     /// of what some systems lack, and later drop it. Only a change that renames a name, or drops
     /// uses of it too, shows that it was the project's own.
     fn may_come_from_a_header(&self, change: &DefinitionChange) -> bool {
-        let is_free = change.dialect.has(LanguageFeature::SystemHeaders) && change.class.is_none();
+        let is_free = change.dialect.has(LanguageFeature::SystemHeaders)
+            && (change.class.is_none()
+                || (!self.after.has(&change.site.path)
+                    && self.classes_of(change).next().is_none()));
         let includes_more = || {
             self.changed
                 .iter()
@@ -366,7 +369,7 @@ impl UseClassifier<'_> {
             })
     }
 
-    /// Whether the change tells a JavaScript linter that a file's own name is now a global.
+    /// Whether the change makes a JavaScript name a global, or tells a linter that it is one.
     pub(super) fn is_declared_global(
         &self,
         file: &OutlinedFile,
@@ -380,7 +383,21 @@ impl UseClassifier<'_> {
             let mut lines = self.added_to(&changed.path).lines().filter(has_name);
             lines.any(|line| is_settings || (changed.path == file.path && GLOBALS.is_match(line)))
         };
-        change.dialect.modules == Modules::Node && self.changed.iter().any(declares)
+        // Outside a module and strict mode, an assignment makes a global.
+        let is_assigned = || {
+            let is_strict = |line: &str| {
+                line.starts_with("import ")
+                    || line.starts_with("export ")
+                    || line.contains("use strict")
+            };
+            let assigns =
+                |line: &str| line.trim_start().starts_with(&format!("{} = ", change.name));
+            matches!(file.path.extension().as_str(), "js" | "cjs")
+                && !file.text.lines().any(is_strict)
+                && self.added_to(&file.path).lines().any(assigns)
+        };
+        change.dialect.modules == Modules::Node
+            && (self.changed.iter().any(declares) || is_assigned())
     }
 
     /// Whether the change brings the name in somewhere that no query understands: in a macro, a
@@ -535,22 +552,33 @@ impl UseClassifier<'_> {
         total(|file| file.old.as_deref()) > total(|file| file.new.as_deref()) + own
     }
 
-    /// Whether its file is deleted and a manifest gains a package, in a language where a use
-    /// does not say which package it means.
+    /// Whether a manifest gains a package, and the definition's whole folder is gone, or its file is and
+    /// shares a word with the package. It is for languages where a use does not name its package.
     pub(super) fn may_be_in_new_dependency(&self, change: &DefinitionChange) -> bool {
+        let words = |text: &str| {
+            let all = text.split(|c: char| !c.is_alphanumeric()).map(str::to_lowercase);
+            all.filter(|word| word.len() > 2 && !COMMON_FOLDERS.contains(&word.as_str()))
+                .collect::<Vec<_>>()
+        };
+        let folder = folder_of(&change.site.path);
+        let lacks_folder = !folder.is_empty() && !self.after.has_folder(folder);
+        let is_deleted = matches!(change.kind, ChangeKind::Removed | ChangeKind::ModuleGone(None))
+            && !self.after.has(&change.old_path);
+        let may_have_it = |package: &str| {
+            let own = words(change.old_path.as_str());
+            lacks_folder || words(package).iter().any(|word| own.contains(word))
+        };
         let gains_package = |manifest: &FileChange| {
             let old = manifest.old.as_deref().map_or("", Text::as_str);
             let mut names = PACKAGE.captures_iter(self.added_to(&manifest.path));
             manifest.old.is_some()
                 && names.any(|found| {
-                    found.iter().skip(1).flatten().any(|name| !old.contains(name.as_str()))
+                    let mut names = found.iter().skip(1).flatten().map(|name| name.as_str());
+                    names.any(|name| !old.contains(name) && may_have_it(name))
                 })
         };
-        let folder = folder_of(&change.site.path);
-        let is_deleted = matches!(change.kind, ChangeKind::Removed | ChangeKind::ModuleGone(None))
-            && !self.after.has(&change.old_path);
         change.dialect.naming == Naming::Namespaces
-            && (is_deleted || (!folder.is_empty() && !self.after.has_folder(folder)))
+            && (is_deleted || lacks_folder)
             && self.changed.iter().filter(|file| is_manifest(file)).any(gains_package)
     }
 

@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use regex::Regex;
 
 use super::definition_change::{ChangeKind, DefinitionChange};
-use super::file::{OutlinedFile, Symbol, occurrences};
+use super::file::{OutlinedFile, Symbol, module_name, occurrences};
 use super::new_sources::PLAIN_BASES;
 use super::resolution::ScopePosition;
 use super::scanning::scan;
@@ -57,6 +57,7 @@ impl UseClassifier<'_> {
                 _ if self.is_defined_natively(change) => true,
                 _ if change.is_gone() && self.has_moved_to_unread_file(change) => true,
                 _ if change.is_gone() && self.is_given_to_a_class_method(change) => true,
+                _ if change.is_gone() && self.has_moved_behind_a_glob(change) => true,
                 // Ruby's modules lend their classes too.
                 _ if change.class.is_none() => {
                     change.is_gone()
@@ -81,6 +82,28 @@ impl UseClassifier<'_> {
                     && self.added_to(&file.path).lines().any(|it| it.trim() == heading.trim())
                     && self.after.file(&file.path).is_none()
             })
+    }
+
+    /// Whether a Rust item moves into a module of which some file imports everything. Such an import
+    /// may stand in a macro, or pass the name on to other modules.
+    fn has_moved_behind_a_glob(&self, change: &DefinitionChange) -> bool {
+        if change.dialect.modules != Modules::Cargo || change.class.is_some() {
+            return false;
+        }
+        let is_new_home = |moved: &Symbol| {
+            let line = moved.file.text.line_of(moved.definition().name_range.start);
+            moved.kind() == change.was.kind
+                && moved.kind() != DefinitionKind::Import
+                && self.change_of(&moved.file).is_some_and(|edit| edit.is_added(line))
+        };
+        let moved = self.after.definitions(change.dialect, &change.name, &[]);
+        moved.iter().filter(|it| is_new_home(it)).any(|moved| {
+            let module = module_name(moved.file.path.as_str());
+            let hits = scan(self.after.cache, |dialect| dialect == change.dialect, &[module], &[]);
+            let paths = hits.ok().and_then(|mut hits| hits.remove(module)).unwrap_or_default();
+            let glob = format!("{module}::*");
+            self.after.texts(&paths).iter().flatten().any(|text| text.as_str().contains(&glob))
+        })
     }
 
     /// Whether the change hands a lost Ruby method's name to one of the project's own class methods,

@@ -201,6 +201,7 @@ impl<'a> UseClassifier<'a> {
             || self.gains_wildcard(file, at, &target.change)
             || self.may_mean_static_import(file, at, &target.change)
             || self.may_mean_global_function(file, at, &target.change)
+            || self.may_mean_library_member(file, at, &target.change)
             || self.may_mean_inner_base(file, at, &target.change))
         .then_some(Doubt::Unfollowed)
     }
@@ -251,6 +252,7 @@ impl<'a> UseClassifier<'a> {
                 || (file.dialect().modules == Modules::Go && self.after.has_folder(was.as_str()))
                 || (file.dialect().modules == Modules::Python
                     && was_folder_of_tests(specifier, &was))
+                || (!specifier.starts_with('.') && change.old_path.as_str().ends_with(".d.ts"))
                 || self.gains_import_hook(change)
                 || self.is_made_by_a_rule(change)
                 || self.has_become_a_submodule(change)
@@ -383,7 +385,7 @@ impl<'a> UseClassifier<'a> {
         }
     }
 
-    /// Whether the change wrote a C# type's old name and its new one on the same line, which shows
+    /// Whether the change wrote both a C# type's old name and its new one into a file, which shows
     /// that a `using` supplies the old one.
     fn stands_beside_new_name(
         &self,
@@ -396,7 +398,7 @@ impl<'a> UseClassifier<'a> {
         is_c_sharp(change.dialect)
             && change.was.kind.is_class()
             && self.change_of(file).is_some_and(|file_change| file_change.is_added(line))
-            && occurrences(file.text.line(line), new_name).next().is_some()
+            && occurrences(self.added_to(&file.path), new_name).next().is_some()
     }
 
     /// Whether only another script of an Astro component defines the name that a reference starts

@@ -35,6 +35,8 @@
 (field_expression argument: (_) @receiver field: (field_identifier) @reference)
 (call_expression function: [(identifier) @reference (field_expression field: (field_identifier) @reference)] arguments: (_) @arguments)
 [(preproc_ifdef name: (_) @unread) (preproc_defined (_) @unread) (preproc_params (_) @unread)]
+; `struct name;` declares a type of its own.
+((struct_specifier name: (_) @unread !body) . ";")
 [(preproc_if condition: (_) @excused) (preproc_elif condition: (_) @excused)]
 ; In `TEST(suite, name) { … }`, the words name nothing.
 (function_definition

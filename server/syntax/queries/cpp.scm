@@ -1,5 +1,6 @@
 (namespace_definition name: (_) @name) @namespace
 (class_specifier name: (_) @name body: (_)) @class
+((class_specifier name: (_) @unread !body) . ";")
 (base_class_clause [(type_identifier) (qualified_identifier) (template_type)] @base)
 (alias_declaration name: (_) @name) @constant
 
