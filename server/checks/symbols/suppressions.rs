@@ -10,6 +10,7 @@ use super::resolution::ScopePosition;
 use super::scanning::{bare, is_in_comment};
 use super::search::SearchTarget;
 use super::uses::UseClassifier;
+use crate::test_files::is_in_test_folder;
 use base::path::RepoPath;
 use base::text::Text;
 use repo::FileChange;
@@ -566,7 +567,8 @@ impl UseClassifier<'_> {
             && !self.after.has(&change.old_path);
         let may_have_it = |package: &str| {
             let own = words(change.old_path.as_str());
-            lacks_folder || words(package).iter().any(|word| own.contains(word))
+            (lacks_folder && !is_in_test_folder(&change.old_path))
+                || words(package).iter().any(|word| own.contains(word))
         };
         let gains_package = |manifest: &FileChange| {
             let old = manifest.old.as_deref().map_or("", Text::as_str);

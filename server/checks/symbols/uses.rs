@@ -572,9 +572,11 @@ fn is_expected(file: &OutlinedFile, range: &Range<usize>) -> bool {
     let has = |line: usize, comments: &[&str]| {
         comments.iter().any(|comment| file.text.line(line).contains(comment))
     };
+    // Elsewhere, a comment that names no error is more likely about another one.
+    let tests_types = is_test(&file.path) || file.path.as_str().contains("typing");
     // PhpStorm's metadata is written as calls, and never runs.
     file.path.file_name() == ".phpstorm.meta.php"
-        || file.text.line(line).trim_end().ends_with("# type: ignore")
+        || (tests_types && file.text.line(line).trim_end().ends_with("# type: ignore"))
         || file.outline.is_excused(range)
         || has(line, ON_THE_LINE)
         || has(line.saturating_sub(1), ABOVE)
