@@ -18,7 +18,7 @@ static NO_MODULE: LazyLock<Regex> = LazyLock::new(|| {
 /// How they say that a name is not there. Whichever group matches is the name.
 static NO_NAME: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
-        r#"(?:has no (?:attribute|exported member)|cannot import name|export named|unexpected keyword argument|unknown keyword:|named parameter|KeyError:|uninitialized constant|undefined (?:local variable or )?(?:method|function|subroutine|reference to)|implicit declaration of function|(?:Class|Interface|Property)|no such (?:option|command):?|unrecognized arguments:|can't open file|undefined:|unknown field|no field or method|symbol: +\w+|unresolved import|cannot find \w+|no (?:method|field|variant)[\w ]*?) +['"`‘:$&]?([\w./:\\-]+)"#,
+        r#"(?:has no (?:attribute|exported member)|cannot import name|export named|unexpected keyword argument|unknown keyword:|named parameter|KeyError:|uninitialized constant|undefined (?:local variable or )?(?:method|function|subroutine|reference to)|implicit declaration of function|(?:Class|Interface|Property)|no such (?:option|command):?|unrecognized arguments:|can't open file|undefined:|unknown field|no field or method|symbol: +\w+|unresolved import|cannot find \w+|no (?:method|field|variant|function)(?: or associated item)?(?: named)?) +['"`‘:$&]?([\w./:\\-]+)"#,
         r#"|([\w$]+)'?\)? is not (?:defined|a function|a constructor)"#,
         r"|([\w./-]+): (?:No such file|(?:command )?not found)",
     ))

@@ -134,7 +134,7 @@ fn long_rules_give_way_to_review_md_with_a_warning() {
 fn of_a_long_guide_for_agents_only_what_bears_on_a_review_is_sent() {
     let chores = "Start the daemon, and wait until it says that it is ready.\n\n".repeat(40);
     let guide = format!(
-        "# Guide\n\n## Commands\n\n{chores}```sh\n# Review the output\nmake all\n```\n\n\
+        "# Guide\n\n## Commands\n\n{chores}```sh\n# Review the output\nmake world\n```\n\n\
          - Always run `make lint`.\n- A fixture must never hold a real address.\n\
          - Reviewers: a missing index is worth a warning.\n\n\
          ## Architecture\n\n- `cart.py` adds up the prices.\n- `mail.py` sends receipts.\n\n\
@@ -144,7 +144,7 @@ fn of_a_long_guide_for_agents_only_what_bears_on_a_review_is_sent() {
     let about_reviews = ["a missing index", "Look hard at shell quoting."];
     let rules =
         ["never hold a real address", "adds up the prices", "## Money\nPrices are in cents."];
-    let rest = ["Start the daemon", "make lint", "sends receipts", "make all"];
+    let rest = ["Start the daemon", "make lint", "sends receipts", "make world"];
     for saved in [guide.clone(), format!("\u{feff}{}", guide.replace('\n', "\r\n"))] {
         let server = spotter();
         let project = reviewed_by(&server, &[("agents.md", &saved)]);
