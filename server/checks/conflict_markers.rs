@@ -99,7 +99,9 @@ fn count_markers(text: &Text, lines: &Range<usize>) -> usize {
 
 /// The lines of each fenced block in a document, or each here document in a shell script.
 fn quoted_blocks(file: &FileChange, text: &Text) -> Vec<Range<usize>> {
+    let is_script = text.line(0).starts_with("#!") && text.line(0).trim_end().ends_with("sh");
     let (opening, is_fence) = match file.path.extension().as_str() {
+        _ if is_script => (&HEREDOC, false),
         "md" | "markdown" | "mdx" | "mdc" | "qmd" | "rmd" | "ipynb" | "txt" | "" => (&FENCE, true),
         "adoc" | "asciidoc" | "asc" => (&ASCIIDOC_BLOCK, false),
         "sh" | "bash" | "zsh" | "bats" => (&HEREDOC, false),

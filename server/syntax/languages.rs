@@ -270,6 +270,7 @@ static RUST: Dialect = Dialect {
     built_ins: "AsMut AsRef Clone Copy Default DoubleEndedIterator Drop Eq Err ExactSizeIterator Extend \
                 Fn FnMut FnOnce From FromIterator Into IntoIterator Iterator None Ok Ord PartialEq \
                 PartialOrd Send Sized Some Sync ToOwned ToString TryFrom TryInto Unpin \
+                bool char str f32 f64 i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize \
                 Result Option Box String Vec drop default clone from into to_string to_owned as_ref \
                 as_str as_slice as_bytes is_empty into_iter iter_mut is_some is_none starts_with \
                 get_ref get_mut into_inner contains_key push_str to_vec as_mut as_path",

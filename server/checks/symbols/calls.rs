@@ -262,6 +262,13 @@ impl<'a> UseClassifier<'a> {
         let next = hunks.get(hunks.partition_point(|hunk| hunk.new.end <= lines.start));
         let is_rewritten = next.is_some_and(|hunk| hunk.new.start < lines.end);
         let displaces = !is_rewritten && change.was.signature.as_ref().is_some_and(is_displaced);
+        let was_empty_by_default = |name: &str| {
+            let old = &change.old_text.as_str()[change.was.range.clone()];
+            let mut rests = occurrences(old, name).take(1).map(|at| &old[at + name.len()..]);
+            file.language.has(LanguageFeature::FewerArguments)
+                && rests
+                    .any(|rest| [" = null", " = undefined"].iter().any(|it| rest.starts_with(it)))
+        };
         let was_last = |name: &str| {
             let last = change.was.signature.as_ref().and_then(|old| old.positional.last());
             file.language.has(LanguageFeature::FewerArguments)
@@ -274,7 +281,8 @@ impl<'a> UseClassifier<'a> {
             CallMismatch::Lacks(name)
                 if forgives(LanguageFeature::FewerArguments)
                     && !displaces
-                    && !is_needed(&callee.symbol, name, is_omitted_at_home(callee)) =>
+                    && (was_empty_by_default(name)
+                        || !is_needed(&callee.symbol, name, is_omitted_at_home(callee))) =>
             {
                 return None;
             }

@@ -24,6 +24,8 @@ pub struct Conditionals {
     groups: Vec<Vec<Range<usize>>>,
     /// The code that is switched off, or is written for one version of a library.
     doubtful: Vec<Range<usize>>,
+    /// The code that a build has only if it says that it has, or wants, something more.
+    optional: Vec<Range<usize>>,
 }
 
 impl Conditionals {
@@ -63,6 +65,9 @@ impl Conditionals {
             if tests_version || is_settled || ["0", "false"].contains(condition) {
                 self.doubtful.push(*start..*end);
             }
+            if ["HAVE_", "USE_"].iter().any(|word| condition.contains(word)) {
+                self.optional.push(*start..*end);
+            }
             is_settled |= ["1", "true"].contains(condition);
             branches.push(*start..*end);
         }
@@ -78,7 +83,9 @@ impl Conditionals {
             let mut others = around.flatten().filter(|branch| !holds_use(branch));
             others.any(|branch| occurrences(file.code(branch), name).next().is_some())
         };
+        let is_include = matches!(change.kind, ChangeKind::ModuleGone(None));
         self.doubtful.iter().any(|range| range.contains(&at))
+            || (is_include && self.optional.iter().any(|range| range.contains(&at)))
             || matches!(&change.kind, ChangeKind::Renamed(name) if file.path != change.site.path && has_other_branch(name))
     }
 }

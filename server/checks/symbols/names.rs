@@ -185,6 +185,14 @@ impl Resolver<'_> {
             }
             _ if dialect.own_object.contains(&name) => Some(ResolvedValue::Instance),
             "cls" if dialect.modules == Modules::Python && !is_in_class_method(position) => None,
+            "new"
+                if position.scopes().any(|scope| {
+                    let own = self.children(position.file, scope, name);
+                    own.iter().any(|symbol| symbol.kind() == DefinitionKind::Variable)
+                }) =>
+            {
+                None
+            }
             _ if dialect.own_class.contains(&name) => Some(ResolvedValue::Named),
             _ if dialect.superclass.contains(&name) => Some(ResolvedValue::Parent),
             _ => None,

@@ -1,5 +1,6 @@
 //! Signs that a change gets a removed name from a library or a generator, which cannot be read.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::definition_change::{ChangeKind, DefinitionChange};
@@ -13,7 +14,30 @@ pub const PLAIN_BASES: &str = "Clone Cloneable Copy Debug Default Display Drop E
 /// A shorter part of a pasted name would match by chance.
 const SHORTEST_PASTED: usize = 3;
 
+/// The global names of several words that TypeScript's `lib.*.d.ts` and Node declare, less those of
+/// graphics and devices.
+const ECMASCRIPT_GLOBALS: &str = include_str!("platform_names/ecmascript.txt");
+/// The common families among the names that PHP's `get_defined_functions` gives.
+const PHP_FUNCTIONS: &str = include_str!("platform_names/php.txt");
+
 impl UseClassifier<'_> {
+    /// Whether a bare name is also one of the platform's, for which the definition may have stood in.
+    pub(super) fn may_mean_platform_name(
+        file: &OutlinedFile,
+        at: usize,
+        change: &DefinitionChange,
+    ) -> bool {
+        let names = match change.dialect.modules {
+            Modules::Node if file.path == change.site.path => ECMASCRIPT_GLOBALS,
+            _ if change.dialect.has(LanguageFeature::LazyImports) => PHP_FUNCTIONS,
+            _ => "",
+        };
+        change.is_gone()
+            && change.class.is_none()
+            && !file.code(&(0..at)).ends_with(['.', '\\'])
+            && names.split_whitespace().any(|name| name == change.name)
+    }
+
     /// Whether the change gives a removed name another source, for all its uses.
     pub(super) fn gains_source(&self, change: &DefinitionChange) -> bool {
         let (dialect, name) = (change.dialect, bare(&change.name));
@@ -28,7 +52,8 @@ impl UseClassifier<'_> {
                     || was_in_framework_namespace(change)
             }
             _ if dialect.has(LanguageFeature::SystemHeaders) => {
-                has_using(change) || (change.is_gone() && pastes(added, name))
+                has_using(change)
+                    || (change.is_gone() && (pastes(added, name) || feeds_pasting(change, added)))
             }
             _ if dialect.has(LanguageFeature::LazyImports) => {
                 let is_alias = |line: &str| {
@@ -118,6 +143,15 @@ impl UseClassifier<'_> {
             && self.change_of(file).is_some_and(|edit| edit.is_added(file.text.line_of(at)))
     }
 
+    /// Whether a Rust name starts a path, and a manifest above its file has a dependency of that name.
+    pub(super) fn starts_path_of_crate(&self, file: &OutlinedFile, range: &Range<usize>) -> bool {
+        let (text, name) = (file.text.as_str(), file.code(range));
+        file.dialect().modules == Modules::Cargo
+            && text[range.end..].starts_with("::")
+            && !text[..range.start].ends_with("::")
+            && self.after.depends_on_other_crate(&file.path, name)
+    }
+
     /// Whether the change writes a use of a method that it removes from a class with a library's base.
     pub(super) fn may_mean_library_member(
         &self,
@@ -202,4 +236,16 @@ fn was_for_old_versions(change: &DefinitionChange) -> bool {
 
 fn words(code: &str) -> impl DoubleEndedIterator<Item = &str> {
     code.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}
+
+/// Whether the change adds the end of a name to a file that pastes words onto its start with `##`.
+fn feeds_pasting(change: &DefinitionChange, added: &str) -> bool {
+    change.name.match_indices('_').any(|(at, _)| {
+        let (start, end) = change.name.split_at(at + 1);
+        end.len() >= SHORTEST_PASTED
+            && occurrences(added, end).next().is_some()
+            && ["##", " ##"]
+                .iter()
+                .any(|it| change.site.text.as_str().contains(&format!("{start}{it}")))
+    })
 }

@@ -31,7 +31,24 @@ impl UseClassifier<'_> {
                 || self.was_in_module_of_gem(change)
                 || self.is_used_beyond_its_methods(change)
                 || self.is_defined_by_its_path(change)
-                || self.has_become_an_accessor(change))
+                || self.has_become_an_accessor(change)
+                || self.is_made_by_autoloader(change))
+    }
+
+    /// Whether a class's file gives way to a folder of its name, for which Zeitwerk makes a module.
+    fn is_made_by_autoloader(&self, change: &DefinitionChange) -> bool {
+        let folder = change.old_path.as_str().trim_end_matches(".rb");
+        let is_named_so = module_name(change.old_path.as_str())
+            .replace('_', "")
+            .eq_ignore_ascii_case(&change.name);
+        let opens_it = |file: &Arc<OutlinedFile>| {
+            file.path.as_str().starts_with(&format!("{folder}/"))
+                && self.added_to(&file.path).contains(&format!("{}::", change.name))
+        };
+        change.was.kind.is_class()
+            && is_named_so
+            && !self.after.has(&change.old_path)
+            && self.after.searched().iter().any(opens_it)
     }
 
     /// Whether a definition was in the module of a gem that the project requires, and only added to the

@@ -99,6 +99,7 @@ impl UseClassifier<'_> {
                 || self.may_come_from_a_library(change)
                 || self.is_defined_elsewhere_in_ruby(change)
                 || was_abstract(change)
+                || self.is_defined_by_a_call(change)
                 || wrapped_a_global(change)
                 || self.may_be_a_new_package(change)
                 || self.is_a_new_crate(change)
@@ -299,6 +300,16 @@ impl UseClassifier<'_> {
         };
         let home = self.after.file(&change.site.path).filter(|_| change.was.parent.is_none());
         home.is_some_and(|home| home.named(&change.name).any(is_unconfined))
+    }
+
+    /// Whether the change adds PHP's `define` of the name, which holds everywhere once it has run.
+    fn is_defined_by_a_call(&self, change: &DefinitionChange) -> bool {
+        let calls = ['\'', '"'].map(|quote| format!("define({quote}{}{quote}", change.name));
+        change.dialect.has(LanguageFeature::LazyImports)
+            && self
+                .changed
+                .iter()
+                .any(|file| calls.iter().any(|it| self.added_to(&file.path).contains(it)))
     }
 
     fn gains_a_definer(&self, change: &DefinitionChange) -> bool {

@@ -163,6 +163,9 @@ impl<'a> UseClassifier<'a> {
                 let (target, use_status) = verdict?;
                 let use_status = match use_status {
                     _ if is_expected(file, &range) => UseStatus::Unsure,
+                    UseStatus::Broken(_) if self.starts_path_of_crate(file, &range) => {
+                        UseStatus::Unsure
+                    }
                     UseStatus::Broken(breakage) => {
                         let doubt = self
                             .doubt_about(file, range.start, target)
@@ -201,6 +204,7 @@ impl<'a> UseClassifier<'a> {
             || self.gains_wildcard(file, at, &target.change)
             || self.may_mean_static_import(file, at, &target.change)
             || self.may_mean_global_function(file, at, &target.change)
+            || Self::may_mean_platform_name(file, at, &target.change)
             || self.may_mean_library_member(file, at, &target.change)
             || self.may_mean_inner_base(file, at, &target.change))
         .then_some(Doubt::Unfollowed)

@@ -1,6 +1,6 @@
 //! Rust's modules and crates, by Cargo's manifests and conventions.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::{join, upwards};
@@ -23,6 +23,8 @@ pub struct Crates {
     libraries: HashMap<String, Option<RepoPath>>,
     /// The roots of libraries and programs whose paths a manifest gives.
     named_roots: Vec<RepoPath>,
+    /// The dependencies of the package in each folder, by the names that code calls them.
+    dependencies: HashMap<String, HashSet<String>>,
     /// Whether the package in each folder is of the 2015 edition.
     is_2015: HashMap<String, bool>,
 }
@@ -90,6 +92,13 @@ impl Resolver<'_> {
             })
         });
         libraries.next().filter(|_| libraries.next().is_none()).cloned()
+    }
+
+    /// Whether a file's package depends on a crate of this name from outside the repository.
+    pub(in crate::symbols) fn depends_on_other_crate(&self, path: &RepoPath, name: &str) -> bool {
+        let mut packages = upwards(folder_of(path));
+        let dependencies = packages.find_map(|folder| self.crates().dependencies.get(folder));
+        dependencies.is_some_and(|all| all.contains(name)) && self.rust_crate(name).is_none()
     }
 
     fn root_of(&self, path: &RepoPath) -> Option<RepoPath> {
@@ -164,6 +173,18 @@ impl Resolver<'_> {
                 let is_2015 =
                     field("package", "edition").is_none_or(|it| it.as_str() == Some("2015"));
                 crates.is_2015.insert(folder.to_owned(), is_2015);
+                let targets = manifest.get("target").and_then(toml::Value::as_table).into_iter();
+                let tables =
+                    targets.flat_map(toml::Table::values).filter_map(toml::Value::as_table);
+                let lists = tables
+                    .chain([&manifest])
+                    .flatten()
+                    .filter(|(key, _)| key.ends_with("dependencies"));
+                let names =
+                    lists.filter_map(|(_, list)| list.as_table()).flat_map(toml::Table::keys);
+                crates
+                    .dependencies
+                    .insert(folder.to_owned(), names.map(|name| name.replace('-', "_")).collect());
                 let programs =
                     manifest.get("bin").and_then(toml::Value::as_array).into_iter().flatten();
                 let paths = programs.filter_map(|program| program.get("path")?.as_str());
