@@ -33,7 +33,7 @@ pub async fn leave_out(
         if (is_deleted && path.folders().any(|folder| folder == "dist"))
             || builds.iter().any(|build| gains_mention(build, path))
             || has_source(&sources.paths, path)
-            || (is_deleted && may_be_ignored && change.new.has_ignore_pattern_for(path).await?)
+            || (may_be_ignored && change.new.has_ignore_pattern_for(path).await?)
         {
             definitions.retain(|definition| definition.old_path != *path);
         }

@@ -87,6 +87,13 @@ fn may_be_declaration(file: &OutlinedFile, reference: &Reference) -> bool {
         && last.is_some_and(|line| line.ends_with([';', ':', '{', '}']))
 }
 
+/// Whether a bare C++ call has a name that the standard library looks up beside its arguments' types.
+fn is_found_by_arguments(file: &OutlinedFile, reference: &Reference) -> bool {
+    file.dialect().has(LanguageFeature::SystemHeaders)
+        && reference.receiver.is_empty()
+        && ["begin", "end", "swap"].contains(&file.code(&reference.range))
+}
+
 /// Whether a call in the function's own file, which the author has just edited, lacks an argument.
 fn is_omitted_at_home(callee: &Callee) -> bool {
     let home = &callee.symbol.file;
@@ -219,6 +226,7 @@ impl<'a> UseClassifier<'a> {
             && (target.change.was.is_override
                 || may_call_unwritten
                 || may_be_declaration(file, reference)
+                || is_found_by_arguments(file, reference)
                 || is_in_extension_block(&callee.symbol)
                 || namesakes.any(|other| other.mismatch(call).is_none()));
         let breakage = self

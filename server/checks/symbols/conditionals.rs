@@ -75,7 +75,8 @@ impl Conditionals {
     }
 
     /// Whether the use at an offset may be left out of every build that has the changed definition.
-    /// A use of the new name in another branch may be meant as the alternative.
+    /// A use of the new name in another branch may be meant as the alternative, and builds that
+    /// lacked a definition in the use's own file had the name from elsewhere.
     pub fn may_leave_out(&self, file: &OutlinedFile, at: usize, change: &DefinitionChange) -> bool {
         let has_other_branch = |name: &str| {
             let holds_use = |branch: &Range<usize>| branch.contains(&at);
@@ -84,8 +85,33 @@ impl Conditionals {
             others.any(|branch| occurrences(file.code(branch), name).next().is_some())
         };
         let is_include = matches!(change.kind, ChangeKind::ModuleGone(None));
+        let was_for_other_builds = || {
+            let (was, now) = (
+                conditions_at(change.old_text.as_str(), change.was.range.start),
+                conditions_at(file.text.as_str(), at),
+            );
+            was.last().is_some_and(|own| !now.contains(own))
+        };
+        let is_at_home = change.is_gone()
+            && file.path == change.site.path
+            && file.dialect().has(LanguageFeature::SystemHeaders);
         self.doubtful.iter().any(|range| range.contains(&at))
+            || (is_at_home && was_for_other_builds())
             || (is_include && self.optional.iter().any(|range| range.contains(&at)))
             || matches!(&change.kind, ChangeKind::Renamed(name) if file.path != change.site.path && has_other_branch(name))
     }
+}
+
+/// The directives that open the branches around an offset, outermost first, without spaces.
+fn conditions_at(text: &str, at: usize) -> Vec<String> {
+    let mut open: Vec<String> = Vec::new();
+    for found in DIRECTIVE.captures_iter(&text[..at]) {
+        let directive: String = found[0].split_whitespace().collect();
+        match &found[1] {
+            "if" => open.push(directive),
+            "el" => open.last_mut().into_iter().for_each(|branch| *branch += &directive),
+            _ => drop(open.pop()),
+        }
+    }
+    open
 }

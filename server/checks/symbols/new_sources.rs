@@ -67,7 +67,10 @@ impl UseClassifier<'_> {
                         || (change.was.kind.is_class() && gains_alias()))
             }
             _ if change.kind != ChangeKind::Removed => false,
-            Modules::Cargo => self.gains_trait(change) && !self.has_lost_uses(change),
+            Modules::Cargo => {
+                added.contains("paste!")
+                    || (self.gains_trait(change) && !self.has_lost_uses(change))
+            }
             // A list of names may feed a loop that defines them.
             _ if dialect.has(LanguageFeature::BareCalls) => {
                 let home = change.site.text.as_str();

@@ -1,6 +1,6 @@
 //! Reasons to believe that a name works although its definition is gone.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
@@ -590,9 +590,20 @@ impl UseClassifier<'_> {
                     names.any(|name| !old.contains(name) && may_have_it(name))
                 })
         };
+        // The modules that depended on one which leaves a Maven build get it as a package.
+        let loses_module = |manifest: &FileChange| {
+            let mut parts =
+                change.old_path.as_str().split('/').map(|it| format!("<module>{it}</module>"));
+            let has = |text: &Option<Arc<Text>>, entry: &str| {
+                text.as_ref().is_some_and(|it| it.as_str().contains(entry))
+            };
+            lacks_folder
+                && parts.any(|entry| has(&manifest.old, &entry) && !has(&manifest.new, &entry))
+        };
+        let mut manifests = self.changed.iter().filter(|file| is_manifest(file));
         change.dialect.naming == Naming::Namespaces
             && (is_deleted || lacks_folder)
-            && self.changed.iter().filter(|file| is_manifest(file)).any(gains_package)
+            && manifests.any(|manifest| gains_package(manifest) || loses_module(manifest))
     }
 
     /// Whether its file is gone and a manifest gains a package that is named like it.

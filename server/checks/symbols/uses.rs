@@ -240,7 +240,15 @@ impl<'a> UseClassifier<'a> {
         });
         let is_concerned =
             own_move.is_some() || modules().any(|target| specifier.contains(&target.change.name));
-        if !is_concerned || has_own_path(import) || self.after.module(file, specifier).is_some() {
+        // TypeScript takes the types of a data file from a declaration that any path fits.
+        let is_declared =
+            file.text.line(file.text.line_of(source.module_range.start)).contains("import type")
+                && [".yaml", ".yml", ".toml", ".svg"].iter().any(|it| specifier.ends_with(it));
+        if !is_concerned
+            || is_declared
+            || has_own_path(import)
+            || self.after.module(file, specifier).is_some()
+        {
             return None;
         }
         let was = self.before.module(&self.earlier(file), specifier)?;
@@ -360,6 +368,8 @@ impl<'a> UseClassifier<'a> {
                             || means_another_type(file, reference, &was)
                             || is_within_import_of_namespace(file, reference)
                             || cannot_mean_method(file, reference, &target.change)
+                            || file.code(&reference.receiver).split("::").next() == Some("std")
+                            || is_within_moved_module(file, reference, &target.change)
                             || is_of_other_sort(file, reference, &target.change)
                             || self.stands_beside_new_name(file, reference, &target.change)
                             || (may_mean_another && self.has_namesake(target))
@@ -515,6 +525,17 @@ fn cannot_mean_method(
                 && !is_in_method
                 && (file.text.as_str()[reference.range.end..].starts_with(" do")
                     || change.old_text.as_str()[change.was.range.clone()].contains("self.class."))))
+}
+
+/// Whether a bare name is in the JavaScript module that moved. A move hides none of its own names.
+fn is_within_moved_module(
+    file: &OutlinedFile,
+    reference: &Reference,
+    change: &DefinitionChange,
+) -> bool {
+    file.dialect().naming == Naming::Exports
+        && reference.receiver.is_empty()
+        && matches!(&change.kind, ChangeKind::ModuleGone(Some(path)) if *path == file.path)
 }
 
 /// Whether a Rust name lacks the `::` that follows a module, or has one although a function has none.
