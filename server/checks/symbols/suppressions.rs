@@ -1,6 +1,6 @@
 //! Reasons to believe that a name works although its definition is gone.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use regex::Regex;
 
@@ -10,46 +10,13 @@ use super::resolution::ScopePosition;
 use super::scanning::{bare, is_in_comment};
 use super::search::SearchTarget;
 use super::uses::UseClassifier;
-use crate::test_files::is_in_test_folder;
 use base::path::RepoPath;
 use base::text::Text;
 use repo::FileChange;
 use syntax::{Definition, DefinitionKind, LanguageFeature, Modules, Naming, Reference};
 
-const MANIFESTS: &[&str] = &[
-    "package.json",
-    "composer.json",
-    "gemfile",
-    ".gemspec",
-    "pyproject.toml",
-    "setup.py",
-    "setup.cfg",
-    "requirements",
-    "go.mod",
-    "cargo.toml",
-    "pom.xml",
-    "build.gradle",
-    ".csproj",
-    ".props",
-    "packages.config",
-    "project.json",
-];
 /// The starts of the names of files that show a project's exports to need no import.
 const AUTOMATIC_IMPORTS: &[&str] = &["nuxt.config.", "auto-imports.d."];
-const COMMON_FOLDERS: &[&str] =
-    &["src", "lib", "app", "main", "java", "test", "tests", "packages", "utils"];
-
-/// The name of a package, as Composer, Maven, Gradle, NuGet and Bundler ask for it.
-static PACKAGE: LazyLock<Regex> = LazyLock::new(|| {
-    let forms = [
-        r#""([\w.-]+/[\w.-]+)"\s*:"#,
-        r"<artifactId>([^<]+)",
-        r#"["']([\w.-]+:[\w.-]+)[:"']"#,
-        r#"(?:PackageReference Include|package id)="([^"]+)"#,
-        r"(?:\bgem|_dependency)\W+([\w.-]+)",
-    ];
-    Regex::new(&forms.join("|")).expect("it is valid")
-});
 
 /// A comment that lists a script's globals.
 static GLOBALS: LazyLock<Regex> =
@@ -134,33 +101,11 @@ impl UseClassifier<'_> {
                 .any(|makefile| self.after.text(makefile).is_some_and(|text| has_recipe(&text)))
     }
 
-    /// Whether its file was in a folder that the change makes a submodule.
-    pub(super) fn has_become_a_submodule(&self, change: &DefinitionChange) -> bool {
-        let lists = self.changed.iter().filter(|file| file.path.as_str() == ".gitmodules");
-        let lines = lists.flat_map(|file| self.added_to(&file.path).lines());
-        lines.filter_map(|line| line.split_once('=')).any(|(key, folder)| {
-            key.trim() == "path"
-                && change.old_path.as_str().starts_with(&format!("{}/", folder.trim()))
-        })
-    }
-
     /// Whether the change gives TypeScript `rootDirs`, by which another folder may supply a module.
     pub(super) fn gains_root_folders(&self, change: &DefinitionChange) -> bool {
         let mut settings = self.changed.iter().filter(|file| file.path.extension() == "json");
         change.dialect.modules == Modules::Node
             && settings.any(|file| self.added_to(&file.path).contains("\"rootDirs\""))
-    }
-
-    /// Whether the change gives a dependency this name in `Cargo.toml`.
-    fn is_a_new_crate(&self, change: &DefinitionChange) -> bool {
-        let manifests = self.changed.iter().filter(|file| file.path.file_name() == "Cargo.toml");
-        let mut lines = manifests.flat_map(|file| self.added_to(&file.path).lines());
-        change.dialect.modules == Modules::Cargo
-            && change.was.kind == DefinitionKind::Import
-            && lines.any(|line| {
-                let key = line.split('=').next().unwrap_or_default().replace('-', "_");
-                occurrences(&key, &change.name).next().is_some()
-            })
     }
 
     /// Whether a system header may supply a removed name. C projects often carry their own version
@@ -220,19 +165,6 @@ impl UseClassifier<'_> {
                 let text = file.text.as_str();
                 occurrences(text, &change.name).any(|at| is_declaration(text, at))
             })
-    }
-
-    /// Whether the change imports a Go package that may have the name, as `gopkg.in/yaml.v3` has.
-    fn may_be_a_new_package(&self, change: &DefinitionChange) -> bool {
-        let imports_it = |line: &str| {
-            let path = line.trim().trim_start_matches("import ");
-            path.starts_with('"')
-                && path.ends_with('"')
-                && occurrences(path, &change.name).count() > 0
-        };
-        change.dialect.modules == Modules::Go
-            && change.class.is_none()
-            && self.changed.iter().any(|file| self.added_to(&file.path).lines().any(imports_it))
     }
 
     /// Whether a Ruby module has a constant that a class lost. Any file can include it in a base.
@@ -563,82 +495,6 @@ impl UseClassifier<'_> {
         let own = count(&change.old_text.as_str()[change.was.range.clone()]);
         total(|file| file.old.as_deref()) > total(|file| file.new.as_deref()) + own
     }
-
-    /// Whether a manifest gains a package, and the definition's whole folder is gone, or its file is and
-    /// shares a word with the package. It is for languages where a use does not name its package.
-    pub(super) fn may_be_in_new_dependency(&self, change: &DefinitionChange) -> bool {
-        let words = |text: &str| {
-            let all = text.split(|c: char| !c.is_alphanumeric()).map(str::to_lowercase);
-            all.filter(|word| word.len() > 2 && !COMMON_FOLDERS.contains(&word.as_str()))
-                .collect::<Vec<_>>()
-        };
-        let folder = folder_of(&change.site.path);
-        let lacks_folder = !folder.is_empty() && !self.after.has_folder(folder);
-        let is_deleted = matches!(change.kind, ChangeKind::Removed | ChangeKind::ModuleGone(None))
-            && !self.after.has(&change.old_path);
-        let may_have_it = |package: &str| {
-            let own = words(change.old_path.as_str());
-            (lacks_folder && !is_in_test_folder(&change.old_path))
-                || words(package).iter().any(|word| own.contains(word))
-        };
-        let gains_package = |manifest: &FileChange| {
-            let old = manifest.old.as_deref().map_or("", Text::as_str);
-            let mut names = PACKAGE.captures_iter(self.added_to(&manifest.path));
-            manifest.old.is_some()
-                && names.any(|found| {
-                    let mut names = found.iter().skip(1).flatten().map(|name| name.as_str());
-                    names.any(|name| !old.contains(name) && may_have_it(name))
-                })
-        };
-        // The modules that depended on one which leaves a Maven build get it as a package.
-        let loses_module = |manifest: &FileChange| {
-            let mut parts =
-                change.old_path.as_str().split('/').map(|it| format!("<module>{it}</module>"));
-            let has = |text: &Option<Arc<Text>>, entry: &str| {
-                text.as_ref().is_some_and(|it| it.as_str().contains(entry))
-            };
-            lacks_folder
-                && parts.any(|entry| has(&manifest.old, &entry) && !has(&manifest.new, &entry))
-        };
-        let mut manifests = self.changed.iter().filter(|file| is_manifest(file));
-        change.dialect.naming == Naming::Namespaces
-            && (is_deleted || lacks_folder)
-            && manifests.any(|manifest| gains_package(manifest) || loses_module(manifest))
-    }
-
-    /// Whether its file is gone and a manifest gains a package that is named like it.
-    pub(super) fn has_become_a_dependency(&self, change: &DefinitionChange) -> bool {
-        let plain = |text: &str| text.to_lowercase().replace(['-', '_'], "");
-        let is_same = |a: &str, b: &str| a.trim_end_matches('s') == b.trim_end_matches('s');
-        let names = change.old_path.as_str().split('/').filter_map(|part| part.split('.').next());
-        let names: Vec<_> =
-            names.map(plain).filter(|name| !COMMON_FOLDERS.contains(&name.as_str())).collect();
-        // A part that is split off is often named after its project, as in `project-part`.
-        let count = |manifest: &str, name: &str| {
-            let words = manifest.split(|c: char| !c.is_alphanumeric() && c != '-' && c != '_');
-            let is_named = |word: &&str| {
-                is_same(&plain(word), name)
-                    || word
-                        .split_once(['-', '_'])
-                        .is_some_and(|(_, part)| is_same(&plain(part), name))
-            };
-            words.filter(is_named).count()
-        };
-        !self.after.has(&change.site.path)
-            && self.changed.iter().filter(|file| is_manifest(file)).any(|manifest| {
-                let [old, new] = [&manifest.old, &manifest.new]
-                    .map(|text| text.as_deref().map_or("", Text::as_str));
-                let is_published = |folder: RepoPath| {
-                    !COMMON_FOLDERS.contains(&folder.file_name())
-                        && occurrences(self.added_to(&manifest.path), folder.file_name()).count()
-                            > 0
-                        && !self.after.has_folder(folder.as_str())
-                };
-                let mut folders = std::iter::successors(change.old_path.parent(), RepoPath::parent);
-                names.iter().any(|name| count(new, name) > count(old, name))
-                    || folders.any(is_published)
-            })
-    }
 }
 
 /// Whether a C macro was named like a function, and stood under an `#if` other than a header's guard.
@@ -672,10 +528,6 @@ fn wrapped_a_global(change: &DefinitionChange) -> bool {
     change.dialect.has(LanguageFeature::LazyImports)
         && change.class.is_none()
         && occurrences(body, &change.name).any(is_global)
-}
-
-fn is_manifest(file: &FileChange) -> bool {
-    MANIFESTS.iter().any(|name| file.path.file_name().to_lowercase().contains(name))
 }
 
 /// Whether the markup of a Svelte component now defines what its script did.

@@ -11,6 +11,7 @@ use super::definition_change::{ChangeKind, DefinitionChange};
 use super::file::{OutlinedFile, Symbol, folder_of, module_name, occurrences};
 use super::module_catch_all;
 use super::new_sources::is_c_sharp;
+use super::other_meanings::{means_something_else, names_a_namespace};
 use super::resolution::{Resolution, ResolvedValue, ScopePosition, is_constant};
 use super::resolver::{Resolver, old_path};
 use super::search::SearchTarget;
@@ -365,12 +366,7 @@ impl<'a> UseClassifier<'a> {
                 match lost(&targets, name, &was) {
                     Some(target)
                         if self.may_still_exist(target)
-                            || means_another_type(file, reference, &was)
-                            || is_within_import_of_namespace(file, reference)
-                            || cannot_mean_method(file, reference, &target.change)
-                            || file.code(&reference.receiver).split("::").next() == Some("std")
-                            || is_within_moved_module(file, reference, &target.change)
-                            || is_of_other_sort(file, reference, &target.change)
+                            || means_something_else(file, reference, &target.change, &was)
                             || self.stands_beside_new_name(file, reference, &target.change)
                             || (may_mean_another && self.has_namesake(target))
                             || (reference.receiver.is_empty()
@@ -504,70 +500,10 @@ fn was_for_tests_only(user: &OutlinedFile, change: &DefinitionChange) -> bool {
         && !is_test(&user.path)
 }
 
-/// Whether a bare name stands where an object's method is out of reach: in a C# attribute, or in
-/// the body of a Ruby class, where it means the class's method.
-fn cannot_mean_method(
-    file: &OutlinedFile,
-    reference: &Reference,
-    change: &DefinitionChange,
-) -> bool {
-    let mut scopes = file.outline.outwards(file.outline.scope_at(reference.range.start));
-    let is_in_method = scopes.any(|scope| file.outline.definitions[scope].kind.is_function());
-    let before = file.code(&(0..reference.range.start));
-    let starts_attribute = before.rsplit('\n').next().is_some_and(|line| line.trim() == "[");
-    change.was.kind == DefinitionKind::Function
-        && change.class.is_some()
-        && reference.receiver.is_empty()
-        && ((is_c_sharp(change.dialect) && starts_attribute && reference.call.is_none())
-            || (change.dialect.has(LanguageFeature::BareCalls)
-                && !change.was.is_static
-                && file.path == change.site.path
-                && !is_in_method
-                && (file.text.as_str()[reference.range.end..].starts_with(" do")
-                    || change.old_text.as_str()[change.was.range.clone()].contains("self.class."))))
-}
-
-/// Whether a bare name is in the JavaScript module that moved. A move hides none of its own names.
-fn is_within_moved_module(
-    file: &OutlinedFile,
-    reference: &Reference,
-    change: &DefinitionChange,
-) -> bool {
-    file.dialect().naming == Naming::Exports
-        && reference.receiver.is_empty()
-        && matches!(&change.kind, ChangeKind::ModuleGone(Some(path)) if *path == file.path)
-}
-
-/// Whether a Rust name lacks the `::` that follows a module, or has one although a function has none.
-fn is_of_other_sort(file: &OutlinedFile, reference: &Reference, change: &DefinitionChange) -> bool {
-    let is_module = matches!(change.kind, ChangeKind::ModuleGone(_))
-        || change.was.kind == DefinitionKind::Namespace;
-    let after = file.text.as_str()[reference.range.end..].trim_start();
-    let starts_path = after.starts_with("::") && !after.starts_with("::<");
-    file.dialect().modules == Modules::Cargo
-        && reference.receiver.is_empty()
-        && if starts_path { change.was.kind == DefinitionKind::Function } else { is_module }
-}
-
 /// Whether a Python import seemed to name a plain folder among the tests. An installed package comes
 /// before a folder with no `__init__.py`, and tests are often sorted by the libraries that they concern.
 fn was_folder_of_tests(specifier: &str, was: &RepoPath) -> bool {
     was.file_name() == specifier && is_in_test_folder(was)
-}
-
-/// Whether a reference is a part of C#'s plain `using`.
-fn is_within_import_of_namespace(file: &Arc<OutlinedFile>, reference: &Reference) -> bool {
-    file.named("*").any(|import| {
-        import.definition().range.contains(&reference.range.start) && names_a_namespace(&import)
-    })
-}
-
-/// Whether an import is C#'s plain `using`, which never names a type.
-fn names_a_namespace(import: &Symbol) -> bool {
-    let code = import.file.code(&import.definition().range);
-    is_c_sharp(import.file.dialect())
-        && !code.contains('=')
-        && occurrences(code, "static").next().is_none()
 }
 
 /// Whether an attribute, or an inline module around it, says where the file of a Rust `mod` is.
@@ -660,26 +596,4 @@ fn lost<'a>(
         (matches!(target.change.kind, ChangeKind::Renamed(_)), target.change.is_gone())
     });
     target.or_else(|| targets.iter().find(is_link)).copied()
-}
-
-/// Whether a C# reference is written as no use of the classes that it led to could be: with other
-/// type parameters, or with a member that they lack. It means a library's type or property.
-fn means_another_type(file: &OutlinedFile, reference: &Reference, was: &Resolution) -> bool {
-    let after = &file.text.as_str()[reference.range.end..];
-    let mut words = after
-        .strip_prefix('.')
-        .unwrap_or_default()
-        .split(|c: char| !c.is_alphanumeric() && c != '_');
-    let member = words.next().filter(|member| !member.is_empty());
-    let differs = |value: &ResolvedValue| {
-        value.symbol().filter(|symbol| symbol.kind().is_class()).is_some_and(|class| {
-            let (text, definition) = (class.file.text.as_str(), class.definition());
-            let is_generic = text[definition.name_range.end..].trim_start().starts_with('<');
-            let lacks =
-                |member| occurrences(class.file.code(&definition.range), member).next().is_none();
-            is_generic != after.trim_start().starts_with('<')
-                || (definition.bases.is_empty() && member.is_some_and(lacks))
-        })
-    };
-    is_c_sharp(file.dialect()) && was.values().iter().all(differs)
 }
