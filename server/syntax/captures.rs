@@ -286,7 +286,9 @@ impl<'tree> Captures<'tree> {
             // `A::b` is `b` of `A`, `:b` is `b`, and a package is known by its last folder. The
             // C++ grammar takes a macro before a function's name for a part of it.
             let follows_macro = kind == DefinitionKind::Function && !written.contains("operator");
-            let start = written
+            // The paths among a specialised template's arguments are no part of its own.
+            let own = written.split('<').next().filter(|_| kind.is_class()).unwrap_or(written);
+            let start = own
                 .rfind(|c: char| {
                     [':', '/'].contains(&c) || (follows_macro && c.is_ascii_whitespace())
                 })

@@ -28,6 +28,8 @@
 
 (qualified_identifier name: [(identifier) (type_identifier)] @reference) @qualified
 (qualified_identifier name: (qualified_identifier name: [(identifier) (type_identifier)] @reference)) @qualified
+(qualified_identifier name: [(template_type name: (_) @reference) (template_function name: (_) @reference)]) @qualified
+(qualified_identifier name: (qualified_identifier name: (template_type name: (_) @reference))) @qualified
 (call_expression function: (qualified_identifier name: (identifier) @reference) arguments: (_) @arguments)
 (new_expression type: (type_identifier) @reference arguments: (argument_list) @arguments)
 (parameter_pack_expansion) @spread
