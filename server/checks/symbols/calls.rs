@@ -87,11 +87,12 @@ fn may_be_declaration(file: &OutlinedFile, reference: &Reference) -> bool {
         && last.is_some_and(|line| line.ends_with([';', ':', '{', '}']))
 }
 
-/// Whether a bare C++ call has a name that the standard library looks up beside its arguments' types.
+/// Whether a bare call among C++ templates has a name that the standard library looks up beside its arguments' types.
 fn is_found_by_arguments(file: &OutlinedFile, reference: &Reference) -> bool {
     file.dialect().has(LanguageFeature::SystemHeaders)
         && reference.receiver.is_empty()
         && ["begin", "end", "swap"].contains(&file.code(&reference.range))
+        && occurrences(file.text.as_str(), "template").next().is_some()
 }
 
 /// Whether a call in the function's own file, which the author has just edited, lacks an argument.
@@ -208,6 +209,14 @@ impl<'a> UseClassifier<'a> {
         } else {
             common_mismatch(&earlier, call).is_none()
         };
+        // An edited call may only go on leaving out what it always did.
+        let old_call = self
+            .earlier_reference(file, reference)
+            .and_then(|(old, index)| call_of(&old, &old.outline.references[index]));
+        let had_same_mismatch = file.language.has(LanguageFeature::FewerArguments)
+            && old_call.is_some_and(|old| {
+                common_mismatch(&earlier, &old).is_some_and(|(_, was)| was == mismatch)
+            });
         // An overload elsewhere, in a base or as an extension, may take the call instead.
         let namesakes =
             self.after.definitions(file.dialect(), &callee.symbol.definition().name, &[]);
@@ -231,7 +240,7 @@ impl<'a> UseClassifier<'a> {
                 || namesakes.any(|other| other.mismatch(call).is_none()));
         let breakage = self
             .breakage_of(file, &target.change, callee, call, mismatch)
-            .filter(|_| fitted && !has_overload);
+            .filter(|_| fitted && !had_same_mismatch && !has_overload);
         Some((target, breakage.map_or(UseStatus::Unsure, UseStatus::Broken)))
     }
 
@@ -277,11 +286,6 @@ impl<'a> UseClassifier<'a> {
                 && rests
                     .any(|rest| [" = null", " = undefined"].iter().any(|it| rest.starts_with(it)))
         };
-        let was_last = |name: &str| {
-            let last = change.was.signature.as_ref().and_then(|old| old.positional.last());
-            file.language.has(LanguageFeature::FewerArguments)
-                && last.is_some_and(|it| it.name == name)
-        };
         let is_harmless = match &mismatch {
             CallMismatch::TooMany { .. } => {
                 forgives(LanguageFeature::SurplusArguments) && !displaces
@@ -292,10 +296,6 @@ impl<'a> UseClassifier<'a> {
                     && (was_empty_by_default(name)
                         || !is_needed(&callee.symbol, name, is_omitted_at_home(callee))) =>
             {
-                return None;
-            }
-            // The author has edited this call, and still leaves out what it could always leave out.
-            CallMismatch::Lacks(name) if is_rewritten && was_last(name) => {
                 return None;
             }
             _ => false,

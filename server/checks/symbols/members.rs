@@ -1,10 +1,13 @@
 //! The members of a class, through its parts and its bases.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
+
+use regex::Regex;
 
 use super::file::Symbol;
 use super::resolution::{Resolution, ResolvedValue, ScopePosition, is_constant};
 use super::resolver::Resolver;
+use base::text::pattern;
 use syntax::chain::{self, ChainStep};
 use syntax::{Definition, DefinitionKind, LanguageFeature, Modules};
 
@@ -13,6 +16,9 @@ const EMPTY_BASES: &[&str] =
     &["object", "ABC", "Generic", "Protocol", "Enum", "IntEnum", "StrEnum"];
 /// Parts of the names of Python's decorators that write a constructor.
 const DATA_DECORATORS: &[&str] = &["dataclass", "attr", "define", "frozen"];
+
+static RETURNS_OBJECT: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\breturn (?:\w+\.)*[A-Z]\w*\("));
 
 /// The classes that a class inherits from.
 #[derive(Clone, Default)]
@@ -173,13 +179,12 @@ impl Resolver<'_> {
     }
 
     /// Whether a call of a class hands its arguments to something other than its constructor: to
-    /// its own `new` in Ruby, or in Python to `__new__` or the lookup of an enum's member.
+    /// its own `new` in Ruby, or in Python to another class or the lookup of an enum's member.
     pub(super) fn intercepts_calls(&self, class: &Symbol) -> bool {
         let dialect = class.file.dialect();
-        let new = if dialect.modules == Modules::Python { "__new__" } else { "new" };
         let has_own_new = |class: &Symbol| {
             self.parts(class).iter().any(|part| {
-                part.file.named(new).any(|new| new.definition().parent == Some(part.index))
+                part.file.named("new").any(|new| new.definition().parent == Some(part.index))
             })
         };
         let is_enum = |class: &Symbol| {
@@ -190,7 +195,7 @@ impl Resolver<'_> {
             |test: &dyn Fn(&Symbol) -> bool| self.ancestry(class).classes.iter().any(test);
         (dialect.has(LanguageFeature::BareCalls) && any_ancestor(&has_own_new))
             || (dialect.modules == Modules::Python
-                && (any_ancestor(&is_enum) || has_own_new(class)))
+                && (any_ancestor(&is_enum) || makes_other_class(class)))
     }
 
     /// The constructors of the first base that has any.
@@ -325,6 +330,13 @@ pub fn has_unwritten_constructor(class: &Symbol) -> bool {
 /// Whether any of a class's bases may answer first, as Ruby's modules and superclass may.
 fn has_unordered_bases(class: &Symbol) -> bool {
     class.file.dialect().has(LanguageFeature::BareCalls)
+}
+
+/// Whether a Python class's `__new__` returns an object that it gets by calling another class.
+fn makes_other_class(class: &Symbol) -> bool {
+    let mut own =
+        class.file.named("__new__").filter(|new| new.definition().parent == Some(class.index));
+    own.any(|new| RETURNS_OBJECT.is_match(class.file.code(&new.definition().range)))
 }
 
 /// Whether a decorator writes a Python class's constructor.

@@ -125,7 +125,7 @@ impl UseClassifier<'_> {
         change.kind == ChangeKind::Removed
             && change.class.is_some()
             && !file.code(&(0..at)).ends_with('.')
-            && self.change_of(file).is_some_and(|edit| edit.is_added(file.text.line_of(at)))
+            && self.is_on_added_line(file, at)
             && file.named("*").any(is_static)
     }
 
@@ -143,7 +143,7 @@ impl UseClassifier<'_> {
             && change.class.is_none()
             && change.was.parent.is_some()
             && !file.code(&(0..at)).ends_with('\\')
-            && self.change_of(file).is_some_and(|edit| edit.is_added(file.text.line_of(at)))
+            && self.is_on_added_line(file, at)
     }
 
     /// Whether a Rust name starts a path, and a manifest above its file has a dependency of that name.
@@ -164,7 +164,7 @@ impl UseClassifier<'_> {
     ) -> bool {
         change.kind == ChangeKind::Removed
             && change.class.is_some()
-            && self.change_of(file).is_some_and(|edit| edit.is_added(file.text.line_of(at)))
+            && self.is_on_added_line(file, at)
             && self.classes_of(change).any(|class| self.after.ancestry(&class).has_external_base)
     }
 

@@ -7,6 +7,7 @@ use regex::Regex;
 use super::definition_change::{ChangeKind, DefinitionChange};
 use super::file::{OutlinedFile, module_name, occurrences};
 use super::uses::UseClassifier;
+use base::text::pattern;
 use syntax::{DefinitionKind, LanguageFeature};
 
 /// Words in the paths of Ruby files that add to the classes of others.
@@ -16,12 +17,10 @@ const PATCHES: &[&str] =
 const COMMON_METHODS: &str = "allocate ancestors any_instance class class_eval const_get expects freeze include inspect instance_method instance_methods method name new nil? prepend public_send respond_to? send should should_receive stub stubs to_s";
 
 /// Ruby's `require` of a gem, with its name.
-static REQUIRE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"\brequire[ (]+["'](\w+)["']"#).expect("it is valid"));
+static REQUIRE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"\brequire[ (]+["'](\w+)["']"#));
 /// The start of a line that may define methods by name, as `private_attr_reader :name` does.
-static ACCESSOR: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^\s*\w*(?:attr|accessor|reader|property)\w*[ (]+:").expect("it is valid")
-});
+static ACCESSOR: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^\s*\w*(?:attr|accessor|reader|property)\w*[ (]+:"));
 
 impl UseClassifier<'_> {
     /// Whether a Ruby definition that is gone has another, in a gem or in a form that is not resolved.
@@ -38,15 +37,12 @@ impl UseClassifier<'_> {
     /// Whether a class's file gives way to a folder of its name, for which Zeitwerk makes a module.
     fn is_made_by_autoloader(&self, change: &DefinitionChange) -> bool {
         let folder = change.old_path.as_str().trim_end_matches(".rb");
-        let is_named_so = module_name(change.old_path.as_str())
-            .replace('_', "")
-            .eq_ignore_ascii_case(&change.name);
         let opens_it = |file: &Arc<OutlinedFile>| {
             file.path.as_str().starts_with(&format!("{folder}/"))
                 && self.added_to(&file.path).contains(&format!("{}::", change.name))
         };
         change.was.kind.is_class()
-            && is_named_so
+            && had_file_of_its_name(change)
             && !self.after.has(&change.old_path)
             && self.after.searched().iter().any(opens_it)
     }
@@ -76,14 +72,12 @@ impl UseClassifier<'_> {
     fn is_used_beyond_its_methods(&self, change: &DefinitionChange) -> bool {
         let (was, body) = (&change.was, &change.old_text.as_str()[change.was.range.clone()]);
         let lacks = |method: &str| occurrences(body, method).next().is_none();
-        let is_whole = was.parent.is_none() && was.bases.is_empty() && !was.is_dynamic;
+        let has_no_other_source = was.parent.is_none() && was.bases.is_empty() && !was.is_dynamic;
         change.kind == ChangeKind::Removed
             && was.kind == DefinitionKind::Class
-            && is_whole
+            && has_no_other_source
             && lacks("method_missing")
-            && !module_name(change.old_path.as_str())
-                .replace('_', "")
-                .eq_ignore_ascii_case(&change.name)
+            && !had_file_of_its_name(change)
             && self.after.searched().iter().any(|file| {
                 let calls = file.outline.references.iter();
                 calls.filter(|it| file.code(&it.receiver) == change.name).any(|call| {
@@ -129,8 +123,7 @@ impl UseClassifier<'_> {
 /// Whether a Ruby class or module was only opened again, to add to one that is defined elsewhere.
 fn was_reopened(change: &DefinitionChange) -> bool {
     let heading = change.old_text.line(change.old_text.line_of(change.was.name_range.start));
-    let stem = module_name(change.old_path.as_str()).replace('_', "");
-    let is_in_others_module = heading.contains("::") && !stem.eq_ignore_ascii_case(&change.name);
+    let is_in_others_module = heading.contains("::") && !had_file_of_its_name(change);
     let root = heading.split_whitespace().nth(1).and_then(|path| path.split("::").next());
     let is_of_another_project = change.was.kind == DefinitionKind::Mixin
         && is_in_others_module
@@ -156,4 +149,9 @@ fn was_used_above(change: &DefinitionChange) -> bool {
             !code[..at].ends_with(':') && (after.starts_with('.') || after.starts_with("::"))
         })
     })
+}
+
+/// Whether a class was in a file named after it, as `ShoppingCart` in `shopping_cart.rb`.
+fn had_file_of_its_name(change: &DefinitionChange) -> bool {
+    module_name(change.old_path.as_str()).replace('_', "").eq_ignore_ascii_case(&change.name)
 }

@@ -7,7 +7,7 @@ use regex::Regex;
 use super::calls::Callee;
 use super::definition_change::DefinitionChange;
 use super::file::{OutlinedFile, folder_of};
-use super::scanning::{bare, scan};
+use super::scanning::bare;
 use super::uses::UseClassifier;
 use base::path::RepoPath;
 use syntax::{CallShape, LanguageFeature};
@@ -72,12 +72,11 @@ impl UseClassifier<'_> {
         if !change.is_gone() || !change.dialect.has(LanguageFeature::BareCalls) {
             return false;
         }
-        let name = bare(&change.name);
-        let hits = scan(self.after.cache, |dialect| dialect != change.dialect, &[name], &[]);
-        let paths = hits.ok().and_then(|mut hits| hits.remove(name)).unwrap_or_default();
-        self.after.texts(&paths).iter().flatten().any(|text| {
-            text.as_str().contains(&format!("\"{}\"", change.name))
-                && EXTENSION_SIGNS.iter().any(|sign| text.as_str().contains(sign))
-        })
+        self.texts_with(bare(&change.name), |dialect| dialect != change.dialect).iter().any(
+            |text| {
+                text.as_str().contains(&format!("\"{}\"", change.name))
+                    && EXTENSION_SIGNS.iter().any(|sign| text.as_str().contains(sign))
+            },
+        )
     }
 }

@@ -11,7 +11,7 @@ use super::scanning::{bare, is_in_comment};
 use super::search::SearchTarget;
 use super::uses::UseClassifier;
 use base::path::RepoPath;
-use base::text::Text;
+use base::text::{Text, pattern};
 use repo::FileChange;
 use syntax::{Definition, DefinitionKind, LanguageFeature, Modules, Naming, Reference};
 
@@ -19,8 +19,7 @@ use syntax::{Definition, DefinitionKind, LanguageFeature, Modules, Naming, Refer
 const AUTOMATIC_IMPORTS: &[&str] = &["nuxt.config.", "auto-imports.d."];
 
 /// A comment that lists a script's globals.
-static GLOBALS: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"/\*\s*globals?\s").expect("it is valid"));
+static GLOBALS: LazyLock<Regex> = LazyLock::new(|| pattern(r"/\*\s*globals?\s"));
 
 impl UseClassifier<'_> {
     /// Whether anything could still answer to the target's name after a dot.

@@ -13,7 +13,7 @@ use super::scanning::scan;
 use super::search::SearchTarget;
 use super::uses::UseClassifier;
 use base::text::Text;
-use syntax::{DefinitionKind, LanguageFeature, Modules};
+use syntax::{DefinitionKind, Dialect, LanguageFeature, Modules};
 
 /// The extensions of files whose code is only an example.
 const PROSE: &[&str] = &["", "adoc", "html", "markdown", "md", "mdx", "rdoc", "rst", "txt"];
@@ -72,6 +72,17 @@ impl UseClassifier<'_> {
         })
     }
 
+    /// The new texts of all files in the wanted dialects that hold a word.
+    pub(super) fn texts_with(
+        &self,
+        word: &str,
+        is_wanted: impl Fn(&Dialect) -> bool,
+    ) -> Vec<Arc<Text>> {
+        let hits = scan(self.after.cache, is_wanted, &[word], &[]);
+        let paths = hits.ok().and_then(|mut hits| hits.remove(word)).unwrap_or_default();
+        self.after.texts(&paths).into_iter().flatten().collect()
+    }
+
     /// Whether the change adds the definition's first line to a file of no known language, such as
     /// Ruby in a `.thor` file.
     fn has_moved_to_unread_file(&self, change: &DefinitionChange) -> bool {
@@ -99,10 +110,10 @@ impl UseClassifier<'_> {
         let moved = self.after.definitions(change.dialect, &change.name, &[]);
         moved.iter().filter(|it| is_new_home(it)).any(|moved| {
             let module = module_name(moved.file.path.as_str());
-            let hits = scan(self.after.cache, |dialect| dialect == change.dialect, &[module], &[]);
-            let paths = hits.ok().and_then(|mut hits| hits.remove(module)).unwrap_or_default();
             let glob = format!("{module}::*");
-            self.after.texts(&paths).iter().flatten().any(|text| text.as_str().contains(&glob))
+            self.texts_with(module, |dialect| dialect == change.dialect)
+                .iter()
+                .any(|text| text.as_str().contains(&glob))
         })
     }
 
@@ -244,9 +255,9 @@ impl UseClassifier<'_> {
                     || text.lines().any(reopens_ancestor)
             })
         };
-        let hits = scan(self.after.cache, |dialect| dialect == change.dialect, &[name], &[]);
-        let paths = hits.ok().and_then(|mut hits| hits.remove(name)).unwrap_or_default();
-        self.after.texts(&paths).iter().flatten().any(|text| mixes_it_in(text.as_str()))
+        self.texts_with(name, |dialect| dialect == change.dialect)
+            .iter()
+            .any(|text| mixes_it_in(text.as_str()))
     }
 
     /// Whether an interface or trait that lost a method extends a library's, which may have it.

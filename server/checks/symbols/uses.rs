@@ -451,25 +451,37 @@ impl<'a> UseClassifier<'a> {
         file: &Arc<OutlinedFile>,
         reference: &Reference,
     ) -> Resolution {
-        let old = self.earlier(file);
         let name = file.code(&reference.range);
-        let Some(file_change) = self.change_of(file) else {
-            return self.before.reference(file, reference, name);
-        };
-        let lines = old_lines(&file_change.hunks, file.text.line_of(reference.range.start));
+        match self.earlier_reference(file, reference) {
+            Some((old, index)) => self.before.reference(&old, &old.outline.references[index], name),
+            None => self.before.reference(file, reference, name),
+        }
+    }
+
+    /// The old version of a changed file, and the index of the reference that stood there in this one's place.
+    pub(super) fn earlier_reference(
+        &self,
+        file: &Arc<OutlinedFile>,
+        reference: &Reference,
+    ) -> Option<(Arc<OutlinedFile>, usize)> {
+        let lines =
+            old_lines(&self.change_of(file)?.hunks, file.text.line_of(reference.range.start));
+        let old = self.earlier(file);
         let span = old.text.span(lines);
         let references = &old.outline.references;
         let first = references.partition_point(|candidate| candidate.range.start < span.start);
         let mut candidates =
             references[first..].iter().take_while(|candidate| candidate.range.start < span.end);
-        let old_reference = candidates.find(|candidate| {
-            old.code(&candidate.range) == name
+        let index = candidates.position(|candidate| {
+            old.code(&candidate.range) == file.code(&reference.range)
                 && old.code(&candidate.receiver) == file.code(&reference.receiver)
-        });
-        match old_reference {
-            Some(old_reference) => self.before.reference(&old, old_reference, name),
-            None => self.before.reference(file, reference, name),
-        }
+        })?;
+        Some((old, first + index))
+    }
+
+    /// Whether the change wrote the line at an offset.
+    pub(super) fn is_on_added_line(&self, file: &OutlinedFile, at: usize) -> bool {
+        self.change_of(file).is_some_and(|edit| edit.is_added(file.text.line_of(at)))
     }
 
     /// What the change did to a file, if it touched it.
