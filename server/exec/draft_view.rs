@@ -97,9 +97,6 @@ impl DraftViewGuard<'_> {
 
 /// The variables that keep a command in a copy from writing build output to the user's folder.
 pub(crate) fn variables_for_copy(output: &Path) -> BTreeMap<String, String> {
-    let variables = [
-        ("PYTHONDONTWRITEBYTECODE", "1".to_owned()),
-        ("CARGO_TARGET_DIR", output.join("cargo").to_string_lossy().into_owned()),
-    ];
-    variables.map(|(name, value)| (name.to_owned(), value)).into()
+    let target = output.join("cargo").to_string_lossy().into_owned();
+    BTreeMap::from([("CARGO_TARGET_DIR".to_owned(), target)])
 }

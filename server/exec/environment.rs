@@ -8,6 +8,15 @@ use base::path::canonical;
 use base::process::PrivateFolder;
 use base::secrets;
 
+const PRESET: [(&str, &str); 4] = [
+    // Nobody is there to page.
+    ("TERM", "dumb"),
+    ("PAGER", "cat"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    // Python would run a file's old bytecode after an edit that keeps its size and second.
+    ("PYTHONDONTWRITEBYTECODE", "1"),
+];
+
 const INHERITED: &[&str] = &[
     "PATH",
     "LANG",
@@ -70,11 +79,8 @@ impl CommandEnvironment {
         if settings.permission_mode == PermissionMode::Dangerous {
             home = std::env::home_dir().unwrap_or(home);
         }
-        // Nobody is there to page.
-        let mut variables = BTreeMap::from(
-            [("TERM", "dumb"), ("PAGER", "cat"), ("GIT_TERMINAL_PROMPT", "0")]
-                .map(|(name, value)| (name.to_owned(), value.to_owned())),
-        );
+        let mut variables =
+            BTreeMap::from(PRESET.map(|(name, value)| (name.to_owned(), value.to_owned())));
         for (name, value) in std::env::vars_os() {
             let (Ok(name), Ok(value)) = (name.into_string(), value.into_string()) else { continue };
             let is_usual =

@@ -35,8 +35,8 @@ const SHELL_VARIABLES: [&str; 10] = [
     "RUSTFLAGS",
     "RAILS_ENV",
 ];
-/// The variables that only keep a runner from printing or writing more than we need.
-const QUIETING_VARIABLES: [&str; 3] = ["NO_COLOR", "PYTHONDONTWRITEBYTECODE", "RUST_BACKTRACE"];
+/// The variables that only keep a runner from printing more than we need.
+const QUIETING_VARIABLES: [&str; 2] = ["NO_COLOR", "RUST_BACKTRACE"];
 
 /// One run of one runner.
 #[derive(Clone)]

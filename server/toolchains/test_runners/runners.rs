@@ -108,9 +108,8 @@ pub static RUNNERS: [TestRunner; 14] = [
         markers: PYTHON_MANIFESTS,
         is_test_file: is_python_test,
         arguments: arguments::pytest,
-        // The path that `python -m pytest` gives. Bytecode goes stale if an edit keeps a file's
-        // size and second.
-        environment: &[("PYTHONPATH", "."), ("PYTHONDONTWRITEBYTECODE", "1")],
+        // The path that `python -m pytest` gives.
+        environment: &[("PYTHONPATH", ".")],
         results: TestResults::Report(formats::junit),
         ..PLAIN
     },
@@ -121,7 +120,7 @@ pub static RUNNERS: [TestRunner; 14] = [
         markers: &[("manage.py", "django")],
         is_test_file: is_unittest_file,
         arguments: arguments::django,
-        environment: &[("PYTHONDONTWRITEBYTECODE", "1"), ("NO_COLOR", "1")],
+        environment: &[("NO_COLOR", "1")],
         results: TestResults::Stderr(unittest::cases),
         ..PLAIN
     },
@@ -132,7 +131,7 @@ pub static RUNNERS: [TestRunner; 14] = [
         markers: PYTHON_MANIFESTS,
         is_test_file: is_unittest_file,
         arguments: arguments::unittest,
-        environment: &[("PYTHONDONTWRITEBYTECODE", "1"), ("NO_COLOR", "1")],
+        environment: &[("NO_COLOR", "1")],
         results: TestResults::Stderr(unittest::cases),
         ..PLAIN
     },

@@ -7,7 +7,7 @@ use std::os::unix::fs::symlink;
 use std::os::unix::net::UnixListener;
 
 use support::mcp::Mcp;
-use support::mcp::commands::{request, with_sandbox};
+use support::mcp::commands::{request, run, with_sandbox};
 use support::project::Run;
 use support::sandbox::attempts::{
     SANDBOXES, assert_passes, assert_stopped_by, attempt, put_on_path, write_program,
@@ -22,6 +22,18 @@ fn connecting_to(listener: &TcpListener) -> String {
         "create_connection((\"127.0.0.1\", {}))",
         listener.local_addr().unwrap().port()
     ))
+}
+
+#[test]
+fn python_runs_a_file_as_it_is_after_an_edit_that_keeps_its_size_and_time() {
+    let project = with_sandbox("auto", &[]);
+    let mut mcp = Mcp::start(&project, &[]);
+    for word in ["hello", "greet"] {
+        project.write("words.py", format!("print('{word}')\n"));
+        let file = std::fs::File::open(project.root.join("words.py")).unwrap();
+        file.set_modified(std::time::UNIX_EPOCH).unwrap();
+        assert_eq!(run(&mut mcp, "python3 -c 'import words'")["stdout"], format!("{word}\n"));
+    }
 }
 
 #[test]

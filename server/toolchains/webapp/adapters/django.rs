@@ -17,7 +17,7 @@ pub static DJANGO: Framework = Framework {
         "Pipfile*",
     ],
     interpreters: &["python3", "python"],
-    variables: &[("PYTHONDONTWRITEBYTECODE", "1")],
+    variables: &[],
     inspection_arguments: &["-", "survey"],
     inspection_script: include_str!("django.py"),
     // Django has no log file by default. These are where settings usually put one.
