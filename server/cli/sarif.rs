@@ -1,11 +1,11 @@
 //! A review as a SARIF 2.1.0 log.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use base::finding::{Finding, Severity, Span};
+use base::finding::{Finding, Severity, Source, Span};
 use base::outcome::describe;
 use base::path::RepoPath;
 use engine::review::ReviewReport;
@@ -18,7 +18,7 @@ const NOT_IN_URI: &AsciiSet =
 /// Builds the log: a result for each finding, and a notification for each failure, skipped file or
 /// gap.
 pub fn log(report: &ReviewReport) -> Value {
-    let rules: BTreeSet<_> = report.findings.iter().map(Finding::rule_id).collect();
+    let rules: BTreeMap<_, _> = report.findings.iter().map(|it| (it.rule_id(), rule(it))).collect();
     let failure = report
         .failure
         .iter()
@@ -39,7 +39,7 @@ pub fn log(report: &ReviewReport) -> Value {
             "tool": {"driver": {
                 "name": "secondlook",
                 "version": env!("CARGO_PKG_VERSION"),
-                "rules": rules.iter().map(|id| json!({"id": id})).collect::<Vec<_>>(),
+                "rules": rules.into_values().collect::<Vec<_>>(),
             }},
             "invocations": [{
                 "executionSuccessful": report.failure.is_none(),
@@ -49,6 +49,23 @@ pub fn log(report: &ReviewReport) -> Value {
             "columnKind": "unicodeCodePoints",
             "results": report.findings.iter().map(result).collect::<Vec<_>>(),
         }],
+    })
+}
+
+/// The kind of a finding, with the three texts that GitHub requires.
+fn rule(finding: &Finding) -> Value {
+    let (short, finder) = match &finding.source {
+        Source::Model => (format!("Review: {}", finding.category), "a language model".to_owned()),
+        Source::Check(name) => (format!("Check: {name}"), format!("the built-in check {name}")),
+        other => (other.to_string(), format!("the project's own {other}")),
+    };
+    let help = "Each result explains itself. To hide one that is wrong, run `secondlook review` \
+                and then `secondlook dismiss`.";
+    json!({
+        "id": finding.rule_id(),
+        "shortDescription": message(&short),
+        "fullDescription": message(&format!("Found by {finder}, in secondlook's review of the change.")),
+        "help": message(help),
     })
 }
 
@@ -75,7 +92,8 @@ fn result(finding: &Finding) -> Value {
         "message": message(&format!("{}\n{explanation}", finding.title)),
         "locations": [{"physicalLocation": location(&finding.site)}],
         "relatedLocations": related.collect::<Vec<_>>(),
-        "partialFingerprints": {"secondlook/v1": finding.id},
+        // GitHub tells an alert from a new one by the second alone.
+        "partialFingerprints": {"secondlook/v1": finding.id, "primaryLocationLineHash": finding.id},
     });
     if let Some(proof) = finding.proof() {
         result["properties"] = json!({"proof": proof.to_json()});

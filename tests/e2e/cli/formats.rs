@@ -20,6 +20,17 @@ fn a_sarif_result_has_its_place_evidence_and_fix() {
         json!([{"deletedRegion": region, "insertedContent": {"text": "sum(prices)"}}]);
     assert_eq!(result["fixes"][0]["artifactChanges"][0]["replacements"], replacements);
     assert_eq!((&result["ruleId"], &result["level"]), (&json!("model/bug"), &json!("error")));
+    let rules = log["runs"][0]["tool"]["driver"]["rules"].as_array().unwrap();
+    let rule = rules.iter().find(|rule| rule["id"] == "model/bug").unwrap();
+    assert_eq!(rule["shortDescription"]["text"], "Review: bug");
+    assert!(rule["fullDescription"]["text"].is_string() && rule["help"]["text"].is_string());
+    project.write("my dir/café, 100%.py", format!("\n{}", project.read("my dir/café, 100%.py")));
+    let moved = &project.run(&["review", "--output=sarif"]).json(0)["runs"][0]["results"][2];
+    let hash = |result: &serde_json::Value| {
+        result["partialFingerprints"]["primaryLocationLineHash"].as_str().unwrap().to_owned()
+    };
+    assert_ne!(moved["locations"], result["locations"]);
+    assert_eq!(hash(moved), hash(result));
     assert_eq!(result["relatedLocations"][0]["message"]["text"], "Here.");
     assert_has(result["message"]["text"].as_str().unwrap(), &["One {{0}}.", "[a] (b)"]);
 }
