@@ -26,13 +26,13 @@ fn connecting_to(listener: &TcpListener) -> String {
 
 #[test]
 fn python_runs_a_file_as_it_is_after_an_edit_that_keeps_its_size_and_time() {
-    let project = with_sandbox("auto", &[]);
+    let project = with_sandbox("auto", &[("main.py", "import words\n")]);
     let mut mcp = Mcp::start(&project, &[]);
     for word in ["hello", "greet"] {
         project.write("words.py", format!("print('{word}')\n"));
         let file = std::fs::File::open(project.root.join("words.py")).unwrap();
         file.set_modified(std::time::UNIX_EPOCH).unwrap();
-        assert_eq!(run(&mut mcp, "python3 -c 'import words'")["stdout"], format!("{word}\n"));
+        assert_eq!(run(&mut mcp, "python3 main.py")["stdout"], format!("{word}\n"));
     }
 }
 
