@@ -21,7 +21,10 @@ try {
   const binary = path.join(stage, 'bin', target.startsWith('win32') ? 'secondlook.exe' : 'secondlook');
   fs.cpSync(values.binary ?? buildServer(), binary, { dereference: true });
   fs.chmodSync(binary, 0o755);
-  for (const name of ['package.json', 'README.md', 'walkthrough', 'decisions.css', '../../LICENSE']) {
+  // vsce refuses types that are newer than the oldest VS Code, although only optional features use them.
+  const manifest = JSON.parse(fs.readFileSync(path.join(here, 'package.json'), 'utf8'));
+  fs.writeFileSync(path.join(stage, 'package.json'), JSON.stringify({ ...manifest, devDependencies: undefined }, null, 2));
+  for (const name of ['README.md', 'walkthrough', 'decisions.css', '../../LICENSE']) {
     fs.cpSync(path.join(here, name), path.join(stage, path.basename(name)), { recursive: true });
   }
   const { metafile } = await build({

@@ -11,23 +11,29 @@
 //! Start at [`Agent`], go on to [`ToolDispatcher`], and then read one tool, such as
 //! `tools/files/read_file.rs`.
 //!
+//! Models are sloppy in known ways. `arguments` and `written_calls` read what they plainly meant.
+//!
 //! A model's reply is untrusted: one that cannot be read is an error, never an empty result. The
 //! loop knows no particular tool. The crate does not know what an agent is for, or which front end
 //! started it: callers bring the prompt and the task.
 
+mod arguments;
 pub mod dispatch;
 mod recovery;
+mod submitting;
 pub mod tools;
 mod transcript;
 pub mod wording;
+mod written_calls;
 
 use std::ops::RangeInclusive;
 
-use anyhow::{Result, bail};
-use serde::de::DeserializeOwned;
+use anyhow::{Result, anyhow};
 
+pub use self::submitting::Submitted;
 use self::transcript::Transcript;
 pub use self::transcript::preamble_tokens;
+use self::written_calls::WrittenCalls;
 use crate::dispatch::ToolDispatcher;
 use base::config::Limits;
 use base::job::{Event, Job, StopReason};
@@ -35,12 +41,12 @@ use llm::{Model, ModelError, OutputMode, Reply, ToolCall, ToolResult, ToolSpec};
 
 /// The number of unusable replies after which a run fails.
 const MOST_UNUSABLE_REPLIES: usize = 4;
-/// Unusable replies after which a result is asked for as schema output, which servers enforce.
-const MOST_UNUSABLE_WITH_TOOLS: usize = 2;
 /// The largest tool result. A result is sent again with every later request, so a large one costs
 /// many times its size.
 const RESULT_BYTES: usize = 48_000;
 const BE_BRIEF: &str = "Your reply was cut off at the output limit and was discarded. Be briefer.";
+const CALL_OR_ANSWER: &str = "Your reply holds a tool call as text, so nothing was run. Make the call, \
+                              with no other words. If you only meant to mention it, do so in words.";
 
 const HAND_OVER: &str = "Your context is nearly full and will be replaced by your notes. Call no tool. \
                          Write what you have learnt, what you have changed, and what is left to do.";
@@ -72,28 +78,47 @@ impl AgentRun<'_> {
     /// Works until the model replies without calling a tool, and returns that reply.
     pub async fn until_reply(&mut self) -> Result<String> {
         let Self { agent, job, task, tools, transcript, steps, token_limit: limit } = self;
-        let mut cut_offs = 0;
+        let mut unusable = 0;
         for step in steps {
             match agent.model.complete(job, &transcript.request(OutputMode::Tools(tools))).await {
                 Ok(reply) if reply.calls.is_empty() => {
-                    let text = reply.text.clone();
-                    // Providers refuse a message with nothing in it.
-                    if !text.trim().is_empty() {
-                        transcript.push_assistant(reply);
+                    match written_calls::find(&reply.text, tools) {
+                        WrittenCalls::None => {
+                            let text = reply.text.clone();
+                            // Providers refuse a message with nothing in it.
+                            if !text.trim().is_empty() {
+                                transcript.push_assistant(reply);
+                            }
+                            return Ok(text);
+                        }
+                        WrittenCalls::Plain(calls) => {
+                            agent.answer(job, transcript, reply, calls, step, |_| None).await;
+                        }
+                        WrittenCalls::Doubtful if unusable + 1 == MOST_UNUSABLE_REPLIES => {
+                            return Err(agent.too_many_unusable("it writes its tool calls as text"));
+                        }
+                        WrittenCalls::Doubtful => {
+                            unusable += 1;
+                            transcript.push_assistant(reply);
+                            transcript.push_user(CALL_OR_ANSWER);
+                        }
                     }
-                    return Ok(text);
                 }
-                Ok(reply) => agent.answer(job, transcript, reply, step, |_| None).await,
-                Err(error) if is_cut_off(&error) && cut_offs + 1 < MOST_UNUSABLE_REPLIES => {
-                    cut_offs += 1;
-                    transcript.push_user(BE_BRIEF);
+                Ok(reply) => {
+                    let calls = reply.calls.clone();
+                    agent.answer(job, transcript, reply, calls, step, |_| None).await;
                 }
                 // A server's context may be smaller than the settings say; only a refusal shows it.
                 Err(error) if overflows(&error) && transcript.has_turns() => {
                     *limit = (*limit).min(transcript.tokens() * 3 / 4);
                     *transcript = transcript.continued(tools, task, "", *limit);
                 }
-                Err(error) => return Err(error),
+                Err(error) => {
+                    unusable += 1;
+                    let request =
+                        request_to_repeat(&error).filter(|_| unusable < MOST_UNUSABLE_REPLIES);
+                    transcript.push_user(&request.ok_or(error)?);
+                }
             }
             if transcript.is_nearly_full(*limit) {
                 job.emit(Event::Activity("making notes, to free the context".to_owned()));
@@ -101,7 +126,9 @@ impl AgentRun<'_> {
                 let request = transcript.request(OutputMode::Tools(tools));
                 let notes = match agent.model.complete(job, &request).await {
                     Ok(reply) => reply.text,
-                    Err(error) if overflows(&error) || is_cut_off(&error) => String::new(),
+                    Err(error) if overflows(&error) || request_to_repeat(&error).is_some() => {
+                        String::new()
+                    }
                     Err(error) => return Err(error),
                 };
                 *transcript = transcript.continued(tools, task, &notes, *limit);
@@ -136,98 +163,18 @@ impl Agent<'_> {
         }
     }
 
-    /// Works until the model hands in a valid result through `ending`.
-    pub async fn submit<T: DeserializeOwned>(
-        &self,
-        job: &Job,
-        task: &str,
-        ending: &ToolSpec,
-    ) -> Result<T> {
-        self.submit_after(job, "", task, ending).await
-    }
-
-    /// Like [`Self::submit`], for a task that starts with `common`, as those of other agents do.
-    /// A provider can then cache that part for all of them.
-    pub async fn submit_after<T: DeserializeOwned>(
-        &self,
-        job: &Job,
-        common: &str,
-        task: &str,
-        ending: &ToolSpec,
-    ) -> Result<T> {
-        let job = &job.child(self.limits.agent_budget_limit());
-        let tools = [self.dispatcher.specs(), vec![ending.clone()]].concat();
-        let mut transcript = Transcript::new(self.system, &tools, &[common, task].concat());
-        transcript.mark_common(common);
-        let mut output_mode = OutputMode::Tools(&tools);
-        let mut unusable = 0;
-        for step in 1..=self.limits.agent_steps {
-            let with_tools = matches!(output_mode, OutputMode::Tools(_));
-            let error = match self.model.complete(job, &transcript.request(output_mode)).await {
-                Ok(reply) => match recovery::submission(&reply, ending.name) {
-                    Some(Ok(result)) => return Ok(result),
-                    Some(Err(error)) if reply.calls.is_empty() || !with_tools => {
-                        // A call that no result follows makes servers reject the transcript.
-                        if reply.calls.is_empty() {
-                            transcript.push_assistant(reply);
-                        }
-                        let how = if with_tools {
-                            format!("Call {}", ending.name)
-                        } else {
-                            "Reply".into()
-                        };
-                        transcript.push_user(&format!(
-                            "That cannot be used: {error}. {how} with the whole result."
-                        ));
-                        error
-                    }
-                    attempt => {
-                        let error = attempt.and_then(Result::err);
-                        let objection =
-                            |call: &ToolCall| error.clone().filter(|_| call.name == ending.name);
-                        self.answer(job, &mut transcript, reply, step, objection).await;
-                        let Some(error) = error else { continue };
-                        error
-                    }
-                },
-                Err(error) if is_cut_off(&error) && unusable + 1 < MOST_UNUSABLE_REPLIES => {
-                    transcript.push_user(BE_BRIEF);
-                    error.to_string()
-                }
-                Err(error) if with_tools && lacks_tools(&error) => {
-                    (transcript, output_mode) =
-                        (transcript.without_tools(ending), OutputMode::Schema(ending));
-                    continue;
-                }
-                Err(error) => return Err(error),
-            };
-            tracing::debug!("unusable reply: {error}");
-            unusable += 1;
-            if unusable == MOST_UNUSABLE_REPLIES {
-                let model = self.model.name();
-                bail!(
-                    "{model} kept giving unusable replies ({error}); try again, or use a more capable model"
-                );
-            }
-            if with_tools && unusable == MOST_UNUSABLE_WITH_TOOLS {
-                (transcript, output_mode) =
-                    (transcript.without_tools(ending), OutputMode::Schema(ending));
-            }
-        }
-        Err(StopReason::MaxStepsReached(self.limits.agent_steps).into())
-    }
-
-    /// Runs a reply's tool calls, and adds it and their results to the transcript. Calls run in
+    /// Runs the calls that a reply made or wrote out, and adds it and their results to the transcript. Calls run in
     /// order, since a later one may depend on an edit made by an earlier one.
     async fn answer(
         &self,
         job: &Job,
         transcript: &mut Transcript,
         reply: Reply,
+        calls: Vec<ToolCall>,
         step: u64,
         objection: impl Fn(&ToolCall) -> Option<String>,
     ) {
-        let calls = reply.calls.clone();
+        let are_written = reply.calls.is_empty();
         transcript.push_assistant(reply);
         let mut room = transcript.bytes_left(self.model.input_tokens_limit());
         let mut results = Vec::new();
@@ -249,21 +196,40 @@ impl Agent<'_> {
             room = room.saturating_sub(content.len());
             results.push(ToolResult { call_id: call.id, tool: call.name, content, is_error });
         }
-        transcript.push_results(results);
+        if are_written {
+            // The server knows of no call, and would refuse a result.
+            let shown = results.iter().map(|ToolResult { tool, content, .. }| {
+                format!("<tool_response name=\"{tool}\">\n{content}\n</tool_response>\n")
+            });
+            transcript.push_user(&shown.collect::<String>());
+        } else {
+            transcript.push_results(results);
+        }
         if step + 1 == self.limits.agent_steps {
             transcript.push_user("Your next reply is your last. Finish now.");
         }
     }
+
+    fn too_many_unusable(&self, cause: &str) -> anyhow::Error {
+        let model = self.model.name();
+        anyhow!(
+            "{model} kept giving unusable replies ({cause}); try again, or use a more capable model"
+        )
+    }
 }
 
-fn is_cut_off(error: &anyhow::Error) -> bool {
-    matches!(error.downcast_ref(), Some(ModelError::CutOff(_)))
+/// What to tell the model, if this error is a discarded reply that it can improve on.
+fn request_to_repeat(error: &anyhow::Error) -> Option<String> {
+    match error.downcast_ref()? {
+        ModelError::CutOff(_) => Some(BE_BRIEF.to_owned()),
+        ModelError::BadCall(cause) => Some(format!(
+            "Your reply was discarded: {cause}. Try again, and leave out an argument in place of \
+             passing null."
+        )),
+        _ => None,
+    }
 }
 
 fn overflows(error: &anyhow::Error) -> bool {
     matches!(error.downcast_ref(), Some(ModelError::ContextOverflow { .. }))
-}
-
-fn lacks_tools(error: &anyhow::Error) -> bool {
-    matches!(error.downcast_ref(), Some(ModelError::ToolsUnsupported(_)))
 }

@@ -3,30 +3,31 @@
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use llm::Reply;
+use crate::arguments;
+use llm::{ToolCall, ToolSpec};
 
-/// The result that a reply hands in, by calling the tool `ending` or as JSON in its text, or why it
-/// cannot be used. `None` while the model is still working with other tools.
-pub fn submission<T: DeserializeOwned>(reply: &Reply, ending: &str) -> Option<Result<T, String>> {
-    let submitted: Vec<_> = reply.calls.iter().filter(|call| call.name == ending).collect();
+/// What a reply hands in as a `T`, by calling the tool `ending` or as JSON in its text, or why there
+/// is nothing. `None` while the model is still working with other tools.
+pub fn submission<T: DeserializeOwned>(
+    calls: &[ToolCall],
+    text: &str,
+    ending: &ToolSpec,
+) -> Option<Result<Value, String>> {
+    let submitted: Vec<_> = calls.iter().filter(|call| call.name == ending.name).collect();
     match submitted[..] {
-        [call] => Some(call.arguments.clone().and_then(parse)),
-        [] if reply.calls.is_empty() => Some(from_text(&reply.text)),
+        [call] => Some(call.arguments.clone()),
+        [] if calls.is_empty() => Some(from_text::<T>(text, &ending.parameters)),
         [] => None,
-        _ => Some(Err(format!("{ending} was called more than once"))),
+        _ => Some(Err(format!("{} was called more than once", ending.name))),
     }
-}
-
-fn parse<T: DeserializeOwned>(value: Value) -> Result<T, String> {
-    serde_json::from_value(value).map_err(|error| error.to_string())
 }
 
 /// Finds the result among fences, prose and stop tokens. Two different results are refused,
 /// since one of them may only be quoted from the code under review.
-fn from_text<T: DeserializeOwned>(text: &str) -> Result<T, String> {
-    let mut fault = "it holds no JSON object".to_owned();
-    let mut found: Option<(Value, T)> = None;
-    let mut rest = text.rsplit("</think>").next().unwrap_or(text);
+/// If none can be read, the longest object is taken for the attempt.
+fn from_text<T: DeserializeOwned>(text: &str, schema: &Value) -> Result<Value, String> {
+    let (mut found, mut unreadable) = (None, Vec::new());
+    let mut rest = text;
     while let Some(start) = rest.find('{') {
         let mut values = serde_json::Deserializer::from_str(&rest[start..]).into_iter::<Value>();
         let mut length = 1;
@@ -34,15 +35,13 @@ fn from_text<T: DeserializeOwned>(text: &str) -> Result<T, String> {
             Some(Ok(_)) if is_mid_sentence(&rest[..start]) => length = values.byte_offset(),
             Some(Ok(value)) => {
                 length = values.byte_offset();
-                // Some local models write the tool call itself as text.
-                let wrapped = value.get("arguments").or(value.get("parameters"));
-                let value = wrapped.unwrap_or(&value).clone();
-                match (parse(value.clone()), &found) {
-                    (Ok(_), Some((first, _))) if *first != value => {
+                let value = arguments::conformed(value, schema);
+                match (T::deserialize(&value), &found) {
+                    (Ok(_), Some(first)) if *first != value => {
                         return Err("it holds two different results".to_owned());
                     }
-                    (Ok(result), _) => found = Some((value, result)),
-                    (Err(error), _) => fault = error,
+                    (Ok(_), _) => found = Some(value),
+                    (Err(_), _) => unreadable.push((length, value)),
                 }
             }
             Some(Err(error)) if error.is_eof() => return Err("its JSON is cut off".to_owned()),
@@ -50,7 +49,8 @@ fn from_text<T: DeserializeOwned>(text: &str) -> Result<T, String> {
         }
         rest = &rest[start + length..];
     }
-    found.map(|(_, result)| result).ok_or(fault)
+    let attempt = unreadable.into_iter().max_by_key(|(length, _)| *length).map(|(_, value)| value);
+    found.or(attempt).ok_or_else(|| "it holds no JSON object".to_owned())
 }
 
 /// A model that declines may still show what a result would have looked like.
@@ -68,15 +68,19 @@ mod tests {
         count: u8,
     }
 
+    fn count_in(text: &str) -> Result<Count, String> {
+        let schema = serde_json::json!({"type": "object", "properties": {"count": {}}});
+        arguments::parse(&from_text::<Count>(text, &schema)?, &schema)
+    }
+
     #[test]
     fn a_result_is_found_among_other_text() {
         for text in [
             "In `if (a) { b }`:\n```json\n{\"count\": 1}\n```\nDone.",
             "{\"count\": 1}<|im_end|>",
-            "<think>{\"count\": 0}?</think>{\"count\": 1}",
             "<tool_call>{\"name\": \"submit\", \"arguments\": {\"count\": 1}}</tool_call>",
         ] {
-            assert_eq!(from_text(text), Ok(Count { count: 1 }), "{text}");
+            assert_eq!(count_in(text), Ok(Count { count: 1 }), "{text}");
         }
     }
 
@@ -89,7 +93,7 @@ mod tests {
             "{\"count\": 0} {\"count\": 1}",
             "{\"a\": {\"count\": 0}, \"b",
         ] {
-            assert!(from_text::<Count>(text).is_err(), "{text}");
+            assert!(count_in(text).is_err(), "{text}");
         }
     }
 }

@@ -3,7 +3,9 @@
 
 use base::secrets;
 use base::text::clip;
-use llm::{Message, ModelRequest, OutputMode, Reply, ToolResult, ToolSpec, estimate_tokens};
+use llm::{
+    Message, ModelRequest, OutputMode, Reply, ToolResult, ToolSpec, WaitingProgram, estimate_tokens,
+};
 
 /// The messages of one conversation, with an estimate of their tokens.
 pub struct Transcript {
@@ -16,6 +18,7 @@ pub struct Transcript {
     first_tokens: u64,
     /// What the conversations before it did, oldest first.
     earlier: Vec<String>,
+    program: WaitingProgram,
 }
 
 impl Transcript {
@@ -28,6 +31,7 @@ impl Transcript {
             common_bytes: 0,
             first_tokens: 0,
             earlier: Vec::new(),
+            program: WaitingProgram::default(),
         };
         transcript.push_user(task);
         transcript.first_tokens = transcript.tokens;
@@ -36,8 +40,8 @@ impl Transcript {
 
     /// The request for the model's next reply.
     pub fn request<'a>(&'a self, offer: OutputMode<'a>) -> ModelRequest<'a> {
-        let Self { system, messages, common_bytes, .. } = self;
-        ModelRequest { system, messages, common_bytes: *common_bytes, offer }
+        let Self { system, messages, common_bytes, program, .. } = self;
+        ModelRequest { system, messages, common_bytes: *common_bytes, offer, program }
     }
 
     /// Notes that other conversations' tasks start with `common`, as this one's does.

@@ -98,6 +98,15 @@ impl Budget {
         self.accounts.last().map(|account| account.lock().spent).unwrap_or_default()
     }
 
+    /// Charges what a request used, whether or not room was held for it.
+    pub fn charge(&self, actual: Usage) {
+        for account in &self.accounts {
+            let mut account = account.lock();
+            account.spent = account.spent.plus(actual);
+            (account.record)(actual);
+        }
+    }
+
     /// Holds room for a request that needs `least`, and for as much as is left of the further cost
     /// of `most`. Waits while other requests hold the room, since they usually spend less than they
     /// reserve.
@@ -153,11 +162,7 @@ impl Reservation {
 
     /// Charges what the request really used, and gives the room back.
     pub fn charge(self, actual: Usage) {
-        for account in &self.budget.accounts {
-            let mut account = account.lock();
-            account.spent = account.spent.plus(actual);
-            (account.record)(actual);
-        }
+        self.budget.charge(actual);
     }
 }
 

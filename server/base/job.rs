@@ -20,6 +20,7 @@ pub struct Job {
     frontend: Arc<dyn Frontend>,
     listener: Option<Arc<Listener>>,
     may_ask: bool,
+    is_automatic: bool,
     are_findings_early: bool,
     denials: Arc<AtomicUsize>,
 }
@@ -136,6 +137,7 @@ impl Job {
             frontend,
             listener: None,
             may_ask: true,
+            is_automatic: false,
             are_findings_early: false,
             denials: Arc::default(),
         }
@@ -166,6 +168,16 @@ impl Job {
         Self { may_ask: false, ..self.clone() }
     }
 
+    /// The same job, as one that a save started.
+    pub fn automatic(&self) -> Self {
+        Self { is_automatic: true, ..self.clone() }
+    }
+
+    /// Whether a save started it, and nobody asked for it.
+    pub fn is_automatic(&self) -> bool {
+        self.is_automatic
+    }
+
     /// The budget that this job's model requests are charged to.
     pub fn budget(&self) -> &Budget {
         &self.budget
@@ -187,7 +199,7 @@ impl Job {
         self.emit(Event::Warning(message.into()));
     }
 
-    /// Whether a person or their script started it, and not an agent or a save.
+    /// Whether a person or their script started it, and not an agent.
     pub fn is_attended(&self) -> bool {
         self.may_ask
     }

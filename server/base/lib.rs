@@ -5,6 +5,7 @@
 //! - A [`gap::Gap`] is something that a review did not examine.
 //! - A [`job::Job`] travels with every piece of work. It carries cancellation, a
 //!   [`budget::Budget`], and the [`job::Frontend`] that shows events and asks a person.
+//! - [`editor_models`] is how an editor lends its language models.
 //! - [`config`] merges the settings, and [`policy`] decides from them what a tool may do.
 //! - [`secrets`] finds and hides credentials; [`incident`] applies that to an application's errors.
 //! - [`tool_error`] is how a tool fails, and [`outcome`] how a command ends.
@@ -16,6 +17,7 @@
 
 pub mod budget;
 pub mod config;
+pub mod editor_models;
 pub mod finding;
 pub mod gap;
 pub mod http;

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::process::Command;
+use tokio::process::{Child, Command};
 
 use crate::secrets;
 
@@ -25,8 +25,8 @@ static PRIVATE_FOLDERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 /// A temporary folder for other programs, removed when it is dropped and by [`exit`].
 pub struct PrivateFolder(PathBuf);
 
-/// Ends a process group when it is dropped.
-struct Group(u32);
+/// A program and all that it starts, which are ended when this is dropped.
+pub struct Group(u32);
 
 /// A command that inherits no credential, cannot read our stdin, and ends when it is dropped.
 pub fn command(program: impl AsRef<OsStr>, folder: &Path) -> Command {
@@ -42,15 +42,42 @@ pub fn with_every_variable(program: impl AsRef<OsStr>, folder: &Path) -> Command
 /// keys that secondlook itself uses.
 pub fn credential_helper(line: &str, folder: &Path) -> Command {
     let mut command = inheriting(SHELL[0], folder, |name| !secrets::OWN_VARIABLES.contains(&name));
-    command.args([SHELL[1], line]);
+    add_arguments(command.as_std_mut(), &[SHELL[1], line]);
     command
+}
+
+/// A command for the user's own coding agent. It keeps whatever that may log in with, and none of
+/// the other keys that secondlook itself uses.
+pub fn coding_agent(program: &Path, folder: &Path) -> Command {
+    inheriting(program, folder, |name| {
+        !secrets::OWN_VARIABLES.contains(&name)
+            || ["ANTHROPIC_", "OPENAI_"].iter().any(|vendor| name.starts_with(vendor))
+    })
 }
 
 /// A [`command`] that runs `line` in the system's shell.
 pub fn shell(line: &str, folder: &Path) -> Command {
     let mut command = command(SHELL[0], folder);
-    command.args([SHELL[1], line]);
+    add_arguments(command.as_std_mut(), &[SHELL[1], line]);
     command
+}
+
+/// Adds arguments to a command. Windows' `cmd` does not understand the usual quoting, so its line
+/// is passed as it was written.
+pub fn add_arguments(command: &mut std::process::Command, arguments: &[impl AsRef<str>]) {
+    let arguments: Vec<_> = arguments.iter().map(AsRef::as_ref).collect();
+    match unquoted_for_cmd(command.get_program(), &arguments) {
+        #[cfg(windows)]
+        Some(whole) => std::os::windows::process::CommandExt::raw_arg(command, whole),
+        _ => command.args(arguments),
+    };
+}
+
+/// All arguments as one text, if they give `cmd` a line to run. With `/S` it removes the outer
+/// quotes and no others.
+fn unquoted_for_cmd(program: &OsStr, arguments: &[&str]) -> Option<String> {
+    let ["/C", line] = arguments else { return None };
+    (program == "cmd").then(|| format!("/S /C \"{line}\""))
 }
 
 #[expect(clippy::disallowed_methods, reason = "this is the one place that may")]
@@ -80,16 +107,9 @@ pub async fn output(mut command: Command, input: &[u8], limit: Duration) -> Resu
 }
 
 /// Runs a program that may start others. All of them end when it does, or when this is dropped.
-pub async fn group_output(mut command: Command, input: Vec<u8>) -> Result<Output> {
-    #[cfg(unix)]
-    command.process_group(0);
-    let program = command.as_std().get_program().display().to_string();
-    let spawned = command.spawn();
-    let mut child = spawned.with_context(|| format!("cannot start `{program}`"))?;
-    let group = child.id().map(Group::led_by);
+pub async fn group_output(command: Command, input: Vec<u8>) -> Result<Output> {
+    let (mut child, group) = start_group(command, input)?;
     let (stdout, stderr) = child.stdout.take().zip(child.stderr.take()).context("no pipes")?;
-    let mut stdin = child.stdin.take().context("the child has no stdin")?;
-    tokio::spawn(async move { drop(stdin.write_all(&input).await) });
     let exit = async {
         let status = child.wait().await;
         // What it left running would otherwise hold the pipes open.
@@ -98,6 +118,18 @@ pub async fn group_output(mut command: Command, input: Vec<u8>) -> Result<Output
     };
     let (status, stdout, stderr) = tokio::try_join!(exit, read_all(stdout), read_all(stderr))?;
     Ok(Output { status, stdout, stderr })
+}
+
+/// Starts a program that may start others, with `input` on its stdin.
+pub fn start_group(mut command: Command, input: Vec<u8>) -> Result<(Child, Group)> {
+    #[cfg(unix)]
+    command.process_group(0);
+    let program = command.as_std().get_program().display().to_string();
+    let mut child = command.spawn().with_context(|| format!("cannot start `{program}`"))?;
+    let group = Group::led_by(child.id().context("the child has no id")?);
+    let mut stdin = child.stdin.take().context("the child has no stdin")?;
+    tokio::spawn(async move { drop(stdin.write_all(&input).await) });
+    Ok((child, group))
 }
 
 /// Exits at once. A signal to us does not reach other process groups, so they are ended first.
@@ -200,6 +232,36 @@ fn end_group(leader: u32) {
     }
 }
 
-/// There are no process groups here; dropping the child ends it alone.
+/// There are no process groups here, so only the descendants of a running leader are found.
 #[cfg(not(unix))]
-fn end_group(_leader: u32) {}
+fn end_group(leader: u32) {
+    kill_tree(leader);
+}
+
+/// Kills a process and its descendants, on Windows.
+pub fn kill_tree(leader: u32) {
+    let mut command = command("taskkill", &std::env::temp_dir()).into_std();
+    _ = command.args(["/F", "/T", "/PID", &leader.to_string()]).stdin(Stdio::null()).output();
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_for_cmd_keeps_its_quotes() {
+        let line = r#""C:\Program Files\op.exe" read "op://My Vault/key""#;
+        assert_eq!(
+            unquoted_for_cmd("cmd".as_ref(), &["/C", line]).unwrap(),
+            r#"/S /C ""C:\Program Files\op.exe" read "op://My Vault/key"""#
+        );
+        assert_eq!(unquoted_for_cmd("robocopy".as_ref(), &["/C", line]), None);
+    }
+
+    #[tokio::test]
+    async fn the_shell_gets_a_line_with_quotes_as_it_was_written() {
+        let line = r#"git -c "a.b=two words" config a.b"#;
+        let printed = output(shell(line, &std::env::temp_dir()), b"", Duration::MAX).await.unwrap();
+        assert_eq!(printed.stdout.trim_ascii(), b"two words");
+    }
+}

@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::eval::EvalArguments;
 use super::heal::HealArguments;
+use super::init::InitArguments;
 use super::install::InstallTarget;
 use super::map::MapArguments;
 use super::mcp::McpArguments;
@@ -69,6 +70,8 @@ pub enum CliCommand {
     Dismiss(DismissArguments),
     /// Measure a model's reviews and fixes on cases with known answers
     Eval(EvalArguments),
+    /// Find a model that you have, test it and save the choice
+    Init(InitArguments),
     /// Show what is configured, what works and what to do next
     Doctor(DoctorArguments),
     /// Show the repository's privileged settings and tools, and trust them
@@ -218,7 +221,7 @@ pub struct DoctorArguments {
 /// The flags of every command that may use a model.
 #[derive(Args)]
 pub struct ModelArguments<F: ValueEnum + Send + Sync + 'static = OutputFormat> {
-    /// anthropic, openai, ollama or openai-compatible
+    /// claude-code, codex, anthropic, anthropic-vertex, openai, ollama or openai-compatible
     #[arg(long, value_name = "NAME")]
     provider: Option<String>,
     /// The model's name at the provider

@@ -14,9 +14,10 @@ use base::secrets::redact;
 use base::text::count;
 use database::Database;
 use engine::session::{self, MODEL_SET_UP, Session};
+use engine::set_up::{self, CALLS_NO_TOOL};
 use exec::SandboxLevel;
 use forge::{ForgeLocation, IssueTracker, Redmine, Sentry};
-use llm::{Message, Model, ModelError, ModelRequest, OutputMode, ToolSpec};
+use llm::Model;
 use repo::{Revision, Scope};
 
 const NEEDS_TRUST: &str = ", may run only if you agree, or after `secondlook trust`";
@@ -147,9 +148,11 @@ impl Diagnoses {
             self.add("settings", DiagnosisStatus::Ok, &places);
         }
         for (key, (value, origin)) in &config.given {
-            // A command line or a URL's query may hold the key itself.
+            // A command line, a header or a URL's query may hold the key itself.
+            let is_hidden =
+                ["_command", ".headers", "database.url"].iter().any(|end| key.ends_with(end));
             let value = match value.as_str().and_then(|text| text.split_once('?')) {
-                _ if key.ends_with("_command") || key == "database.url" => "(set)".to_owned(),
+                _ if is_hidden => "(set)".to_owned(),
                 Some((address, _)) if key.ends_with("url") => format!("\"{address}?…\""),
                 _ => value.to_string(),
             };
@@ -271,34 +274,12 @@ impl Diagnoses {
 
     /// One small request, which also shows whether the model can call tools.
     async fn connection(&mut self, job: &Job, model: &Model, config: &Config) {
-        let parameters = json!({"type": "object", "properties": {}});
-        let tools =
-            [ToolSpec { name: "ping", description: "Confirms the connection.", parameters }];
-        let messages = [Message::User("Call the ping tool.".to_owned())];
-        let request = ModelRequest {
-            common_bytes: 0,
-            system: "Be brief.",
-            messages: &messages,
-            offer: OutputMode::Tools(&tools),
-        };
-        let limits = &config.settings.limits;
-        let job = job.child(limits.agent_budget_limit());
-        let called = match job.supervise(limits.job_seconds, model.complete(&job, &request)).await {
-            Err(error) => match error.downcast_ref() {
-                Some(ModelError::ToolsUnsupported(_) | ModelError::CutOff(_)) => Ok(false),
-                _ => Err(error),
-            },
-            Ok(reply) => Ok(!reply.calls.is_empty()),
-        };
+        let called = set_up::test(job, model, &config.settings.limits).await;
         match self.attempt("connection", called) {
             Some(true) => {
                 self.add("connection", DiagnosisStatus::Ok, "the model answers and calls tools");
             }
-            Some(false) => {
-                let limit = "the model answers but called no tool; it can review, but reading other \
-                             files and fixing need a model with tool calling";
-                self.add("connection", DiagnosisStatus::Note, limit);
-            }
+            Some(false) => self.add("connection", DiagnosisStatus::Note, CALLS_NO_TOOL),
             None => {}
         }
     }

@@ -18,6 +18,7 @@ mod eval;
 mod eval_text;
 mod fix;
 mod heal;
+mod init;
 mod install;
 mod map;
 mod mcp;
@@ -85,6 +86,7 @@ pub async fn run() -> NextStep {
         CliCommand::Map(arguments) => map::run(&invocation, &arguments).await,
         CliCommand::Dismiss(arguments) => dismiss::run(&invocation, &arguments).await,
         CliCommand::Eval(arguments) => eval::run(&invocation, &arguments).await,
+        CliCommand::Init(arguments) => init::run(arguments).await,
         CliCommand::Doctor(arguments) => doctor::run(&invocation, &arguments).await,
         CliCommand::Trust { revoke } => {
             trust::run(&invocation, revoke).await.unwrap_or_else(|error| {

@@ -102,7 +102,8 @@ impl Terminal {
         self.show_held();
     }
 
-    async fn ask(&self, prompt: &str) -> String {
+    /// Shows the prompt, and returns the line that the user types.
+    pub async fn ask(&self, prompt: &str) -> String {
         let _turn = self.turn.lock().await;
         self.is_asking.store(true, Ordering::Relaxed);
         self.bar.set_draw_target(ProgressDrawTarget::hidden());
@@ -113,6 +114,12 @@ impl Terminal {
         self.is_asking.store(false, Ordering::Relaxed);
         self.show_held();
         answer.trim().to_owned()
+    }
+
+    /// Lists the options, and returns the index of the one whose number the user types.
+    pub async fn pick(&self, question: &str, options: &[String]) -> Option<usize> {
+        let answer = self.ask(&safe(&format!("{question}\n{}A number: ", numbered(options)))).await;
+        answer.parse::<usize>().ok()?.checked_sub(1).filter(|index| *index < options.len())
     }
 
     fn show_held(&self) {
@@ -190,12 +197,8 @@ impl Frontend for Terminal {
         options: &[String],
         several: bool,
     ) -> Option<Vec<String>> {
-        let rows = options
-            .iter()
-            .zip(1..)
-            .map(|(option, number)| format!("  {number}. {}\n", one_line(option)));
         let how = if several { "Numbers" } else { "A number" };
-        let prompt = format!("{question}\n{}{how}, or your own words: ", rows.collect::<String>());
+        let prompt = format!("{question}\n{}{how}, or your own words: ", numbered(options));
         let answer = self.ask(&safe(&prompt)).await;
         let option = |word: &str| options.get(word.parse::<usize>().ok()?.checked_sub(1)?).cloned();
         let picked: Option<Vec<_>> =
@@ -224,6 +227,11 @@ pub async fn text_or_stdin(argument: &str, session: &Session) -> anyhow::Result<
 /// Whether someone can answer a question: both stdin and stderr are terminals.
 pub fn has_person() -> bool {
     std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
+}
+
+fn numbered(options: &[String]) -> String {
+    let rows = options.iter().zip(1..).map(|(option, number)| (number, one_line(option)));
+    rows.map(|(number, option)| format!("  {number}. {option}\n")).collect()
 }
 
 /// The log of `-v` would tear the bar, so plain lines take its place.

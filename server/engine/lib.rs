@@ -11,6 +11,7 @@
 //! - [`pull_request`] posts a review, and answers a comment with a commit.
 //! - [`coding_agent`] works on a task, [`upgrade`] raises a package's version, [`explain`] explains
 //!   code, [`app_map`] maps a web application, and [`eval`] scores a model.
+//! - [`set_up`] tests and saves a choice of model.
 //! - [`findings`] stores what reviews found, and works out what an editor shows.
 //!
 //! Start reading at [`review::run`]. Entry points return boxed futures, so that their large state
@@ -29,5 +30,6 @@ pub mod proof;
 pub mod pull_request;
 pub mod review;
 pub mod session;
+pub mod set_up;
 pub mod undo;
 pub mod upgrade;

@@ -38,6 +38,11 @@ const INHERITED: &[&str] = &[
     "SYSTEMROOT",
     "PATHEXT",
     "COMSPEC",
+    "SYSTEMDRIVE",
+    "WINDIR",
+    "PROGRAMDATA",
+    "PROGRAMFILES",
+    "PROGRAMFILES(X86)",
 ];
 
 /// Where toolchains are by default. They must be told, since commands get another home folder.
@@ -97,7 +102,12 @@ impl CommandEnvironment {
         }
         let own = [("HOME", &home), ("TMPDIR", &temp), ("XDG_CACHE_HOME", &cache)];
         let own = own.map(|(name, path)| (name, path.clone()));
-        for (name, path) in toolchain_homes().chain(own) {
+        let mut on_windows = Vec::new();
+        if cfg!(windows) {
+            on_windows.extend(windows_folders(&home, &temp));
+            on_windows.iter().try_for_each(|(_, path)| std::fs::create_dir_all(path))?;
+        }
+        for (name, path) in toolchain_homes().chain(own).chain(on_windows) {
             variables.insert(name.to_owned(), path.display().to_string());
         }
         Ok(Self { folder, home, temp, cache, variables })
@@ -128,6 +138,33 @@ pub fn toolchain_homes() -> impl Iterator<Item = (&'static str, PathBuf)> {
     })
 }
 
+/// Where programs on Windows look for the home and temporary folders.
+fn windows_folders(home: &Path, temp: &Path) -> [(&'static str, PathBuf); 5] {
+    [
+        ("USERPROFILE", home.to_owned()),
+        ("APPDATA", home.join("AppData").join("Roaming")),
+        ("LOCALAPPDATA", home.join("AppData").join("Local")),
+        ("TEMP", temp.to_owned()),
+        ("TMP", temp.to_owned()),
+    ]
+}
+
 fn has_password(value: &str) -> bool {
     value.contains('@') && !secrets::find(value).is_empty()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_folders_that_windows_programs_need_are_the_private_ones() {
+        let environment = CommandEnvironment::new(&ExecSettings::default()).unwrap();
+        let folders = BTreeMap::from(windows_folders(&environment.home, &environment.temp));
+        for name in ["TEMP", "TMP", "USERPROFILE", "APPDATA", "LOCALAPPDATA"] {
+            assert!(folders[name].starts_with(environment.folder.path()), "{name}");
+            let given = environment.variable(name).map(PathBuf::from);
+            assert_eq!(given, cfg!(windows).then(|| folders[name].clone()));
+        }
+    }
 }

@@ -1,5 +1,6 @@
 //! Requests to one site's JSON API. Its token goes to no other origin.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -12,6 +13,7 @@ use tokio::sync::OnceCell;
 
 use crate::response::{ApiResponse, MAYBE_POSTED, failure, status_of, too_large};
 use crate::token::Token;
+use base::config::Settings;
 use base::http;
 
 const TIME_LIMIT: Duration = Duration::from_mins(2);
@@ -34,10 +36,17 @@ pub struct Api {
     headers: HeaderMap,
     /// The query parameter that asks for large pages.
     page_size: &'static str,
-    /// The size limit of one response, and of all pages of a list together.
-    response_bytes: usize,
+    options: ApiOptions,
     /// Made on first use, since loading certificates would slow every start.
     client: OnceCell<Client>,
+}
+
+/// What the settings say for every site.
+#[derive(Clone)]
+pub struct ApiOptions {
+    /// The size limit of one response, and of all pages of a list together.
+    response_bytes: usize,
+    ca_file: Option<PathBuf>,
 }
 
 /// One request, kept so that it can be sent again.
@@ -50,6 +59,13 @@ struct Request<'a> {
     is_repeatable: bool,
 }
 
+impl ApiOptions {
+    /// Picks the options from the settings.
+    pub fn of(Settings { limits, network, .. }: &Settings) -> Self {
+        Self { response_bytes: limits.message_bytes, ca_file: network.ca_file.clone() }
+    }
+}
+
 impl Api {
     /// Makes a client. It sends the token only after [`Self::with_token_in`].
     pub fn new(
@@ -57,7 +73,7 @@ impl Api {
         root: &Url,
         base_path: String,
         token: &Token,
-        response_bytes: usize,
+        options: ApiOptions,
     ) -> Self {
         Self {
             site,
@@ -66,7 +82,7 @@ impl Api {
             base_path,
             headers: HeaderMap::new(),
             page_size: "per_page=100",
-            response_bytes,
+            options,
             client: OnceCell::new(),
         }
     }
@@ -136,8 +152,8 @@ impl Api {
             // Numbers are preferred, since behind a proxy a link may have the site's other name.
             url = match (response.number("x-next-page"), response.number("x-total-count")) {
                 _ if items.len() == limit => return Ok(items),
-                _ if bytes > self.response_bytes => {
-                    bail!(too_large(&response.url, self.response_bytes))
+                _ if bytes > self.options.response_bytes => {
+                    bail!(too_large(&response.url, self.options.response_bytes))
                 }
                 (Some(_), _) => page(number + 1)?,
                 (_, Some(total)) if is_empty || seen as u64 >= total => return Ok(items),
@@ -209,7 +225,8 @@ impl Api {
 
     /// Tries again only where that cannot post anything twice.
     async fn send_with_retry(&self, request: &Request<'_>) -> Result<ApiResponse> {
-        let client = self.client.get_or_try_init(async || http::client(&self.root)).await?;
+        let make_client = async || http::client(&self.root, self.options.ca_file.as_deref());
+        let client = self.client.get_or_try_init(make_client).await?;
         let mut failures = 0;
         loop {
             let may_retry = failures < RETRIES;
@@ -235,11 +252,13 @@ impl Api {
                 Err(error) => {
                     let cause = error.downcast::<reqwest::Error>()?;
                     let is_safe = request.is_repeatable || cause.is_connect();
+                    let remedy = http::certificate_remedy(&cause).map(|it| format!("; {it}"));
                     // Someone is waiting, and a server that is slow stays slow.
-                    if !(may_retry && is_safe) || cause.is_timeout() {
+                    if !(may_retry && is_safe) || cause.is_timeout() || remedy.is_some() {
                         let site = self.site;
                         let url = http::shown(&request.url);
-                        let caveat = if is_safe { "" } else { MAYBE_POSTED };
+                        let caveat =
+                            if is_safe { remedy.as_deref().unwrap_or("") } else { MAYBE_POSTED };
                         let cause = anyhow::Error::from(cause.without_url());
                         let cause = cause.root_cause();
                         bail!(failure(format!("no answer from {site} at {url}: {cause}{caveat}")));
@@ -263,7 +282,8 @@ impl Api {
             builder = builder.json(body);
         }
         let response = builder.headers(headers).timeout(TIME_LIMIT).send().await?;
-        ApiResponse::read(self.site, request.method.clone(), response, self.response_bytes).await
+        ApiResponse::read(self.site, request.method.clone(), response, self.options.response_bytes)
+            .await
     }
 }
 

@@ -111,7 +111,7 @@ impl GithubLikeApi {
             &location.api,
             base_path,
             &location.token,
-            location.response_bytes,
+            location.options.clone(),
         );
         let api = match kind {
             ForgeKind::Gitea => api.with_page_size("limit=50"),

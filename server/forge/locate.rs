@@ -7,7 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use reqwest::Url;
 
 use crate::Forge;
-use crate::api::segments;
+use crate::api::{ApiOptions, segments};
 use crate::gitea::Gitea;
 use crate::github::Github;
 use crate::gitlab::Gitlab;
@@ -32,8 +32,8 @@ pub struct ForgeLocation {
     pub source: &'static str,
     /// The credential for this site, or the reason why there is none.
     pub(crate) token: Token,
-    /// The size limit of one response.
-    pub(crate) response_bytes: usize,
+    /// How its API is reached and read.
+    pub(crate) options: ApiOptions,
 }
 
 /// Each remote's name, and its address unless it is a folder.
@@ -84,7 +84,7 @@ impl ForgeLocation {
     }
 
     fn deduce(
-        Settings { forge: settings, limits, .. }: &Settings,
+        all @ Settings { forge: settings, .. }: &Settings,
         remotes: &[(String, String)],
         environment: Variables,
     ) -> Result<Self> {
@@ -130,7 +130,7 @@ impl ForgeLocation {
             remote,
             source,
             token,
-            response_bytes: limits.message_bytes,
+            options: ApiOptions::of(all),
         })
     }
 }

@@ -1,6 +1,9 @@
 //! A conversation with a model, in terms that fit every provider.
 
+use parking_lot::Mutex;
 use serde_json::Value;
+
+use crate::installed::Run;
 
 /// Everything that a model is given for one turn.
 pub struct ModelRequest<'a> {
@@ -12,6 +15,22 @@ pub struct ModelRequest<'a> {
     pub common_bytes: usize,
     /// Whether the model answers with tool calls or with JSON.
     pub offer: OutputMode<'a>,
+    /// The same for every request of one conversation.
+    pub program: &'a WaitingProgram,
+}
+
+/// Where an installed agent's process waits for a tool's result. Dropping this ends the process.
+#[derive(Default)]
+pub struct WaitingProgram(Mutex<Option<Run>>);
+
+impl WaitingProgram {
+    pub(crate) fn take(&self) -> Option<Run> {
+        self.0.lock().take()
+    }
+
+    pub(crate) fn put(&self, run: Run) {
+        *self.0.lock() = Some(run);
+    }
 }
 
 /// The form that a model's answer may take.
@@ -98,6 +117,9 @@ pub enum ModelError {
     /// The reply reached the output limit, so nothing in it can be trusted.
     #[error("{0}")]
     CutOff(String),
+    /// The server discarded the reply, because a tool call in it was malformed.
+    #[error("{0}")]
+    BadCall(String),
     /// The model or the provider's content filter declined to answer.
     #[error("{0}")]
     Refused(String),

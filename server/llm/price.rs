@@ -8,8 +8,8 @@ use std::sync::Arc;
 use anyhow::{Result, bail, ensure};
 use genai_prices::{PriceRequest, UsageKey};
 use parking_lot::Mutex;
+use reqwest::Url;
 
-use crate::endpoint::Endpoint;
 use base::budget::Usage;
 use base::config::{Limits, ModelSettings, Provider};
 use base::http;
@@ -68,22 +68,29 @@ struct Listing {
 }
 
 impl Price {
-    /// Finds the price. It fails on prices in the settings that are negative or incomplete.
-    pub fn of(endpoint: &Endpoint, settings: &ModelSettings, limits: &Limits) -> Result<Self> {
+    /// Finds the price of a model, at `url` if we reach it ourselves. It fails on prices in the
+    /// settings that are negative or incomplete.
+    pub fn of(
+        provider: Provider,
+        model: &str,
+        url: Option<&Url>,
+        settings: &ModelSettings,
+        limits: &Limits,
+    ) -> Result<Self> {
         let given = [settings.input_price, settings.output_price, settings.cache_read_price];
         ensure!(
             given.iter().flatten().all(|price| price.is_finite() && *price >= 0.0),
             "a price under `[model]` is negative or not a number; give USD per million tokens"
         );
         let source = match given {
-            [None, None, None] => PriceSource::of(endpoint, limits),
+            [None, None, None] => PriceSource::of(provider, model, url, limits),
             [Some(input), Some(output), cache_read] => PriceSource::Settings(Rates {
                 input,
                 output,
                 cache_read: cache_read.unwrap_or(input),
             }),
             [input, output, cache_read] => {
-                let known = PriceSource::of(endpoint, limits);
+                let known = PriceSource::of(provider, model, url, limits);
                 if !matches!(known, PriceSource::Known(_) | PriceSource::Listed(_)) {
                     bail!(
                         "the model's price is incomplete; set both `model.input_price` and \
@@ -149,20 +156,19 @@ impl Price {
 }
 
 impl PriceSource {
-    fn of(endpoint: &Endpoint, limits: &Limits) -> Self {
-        let is_local = http::is_local(&endpoint.url);
-        let name = endpoint.model.to_lowercase();
-        if endpoint.provider == Provider::Ollama && is_local && !name.ends_with("cloud") {
+    fn of(provider: Provider, model: &str, url: Option<&Url>, limits: &Limits) -> Self {
+        let is_local = url.is_some_and(http::is_local);
+        let name = model.to_lowercase();
+        if provider == Provider::Ollama && is_local && !name.ends_with("cloud") {
             return Self::Known(FREE);
         }
-        // Gateways put the vendor in front, as in `openai/gpt-5`.
-        let bare_name = name.rsplit('/').next().unwrap_or_default();
+        let bare_name = without_vendor(&name);
         if let Some((_, rates)) =
             NEWEST_MODELS.iter().find(|(known, _)| is_release_of(known, bare_name))
         {
             return Self::Known(*rates);
         }
-        let at_endpoint = || Listing::find(&name, Some(endpoint.url.as_str()));
+        let at_endpoint = || Listing::find(&name, url.map(Url::as_str));
         let listing = (!is_local).then(at_endpoint).flatten();
         match listing
             .or_else(|| Listing::find(&name, None))
@@ -170,7 +176,7 @@ impl PriceSource {
         {
             Some(listing) => Self::Listed(listing),
             // Ollama passes requests for its cloud models on, so those are not on this machine.
-            None if !is_local || endpoint.provider == Provider::Ollama => Self::Assumed,
+            None if !is_local || provider == Provider::Ollama => Self::Assumed,
             None if limits.chosen_usd.is_empty() => Self::Uncounted,
             None => Self::AssumedForOwnLimits,
         }
@@ -230,6 +236,16 @@ impl Listing {
         let request = PriceRequest::new(&self.model, &counts).with_provider_id(&self.provider);
         genai_prices::calculate(&request).ok().map(|price| price.total_price)
     }
+}
+
+/// A model's name without what a gateway or a cloud puts in front, as in `openai/gpt-5` and
+/// `us.anthropic.claude-sonnet-5`.
+pub fn without_vendor(model: &str) -> &str {
+    let name = model.rsplit('/').next().unwrap_or(model);
+    ["anthropic.", "openai."]
+        .iter()
+        .find_map(|vendor| Some(name.split_once(vendor)?.1))
+        .unwrap_or(name)
 }
 
 /// Whether `model` is `name`, with or without a date such as `-20251001` or `-2025-10-01`.

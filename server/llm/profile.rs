@@ -2,8 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use crate::endpoint::Endpoint;
-use crate::price::is_release_of;
+use crate::price::{is_release_of, without_vendor};
 use base::config::{ModelSettings, Provider};
 
 /// Assumed of a self-hosted model. A larger context would also cost an Ollama user much memory.
@@ -38,7 +37,8 @@ impl ModelProfile {
     /// Works out the sizes from the settings, or else from the provider and the model's name.
     /// `served_context` is the most that the server will give this model, if it has said.
     pub fn of(
-        endpoint: &Endpoint,
+        provider: Provider,
+        model: &str,
         settings: &ModelSettings,
         served_context: Option<u64>,
     ) -> Result<Self> {
@@ -48,15 +48,18 @@ impl ModelProfile {
         ] {
             ensure!(tokens != Some(0), "`model.{name}` is 0; raise it or remove it");
         }
-        let model = endpoint.model.as_str();
-        let (context, output) = match endpoint.provider {
-            Provider::Anthropic => {
+        let model = without_vendor(model);
+        let (context, output) = match provider {
+            Provider::Anthropic | Provider::AnthropicVertex => {
                 let listed = ANTHROPIC_CONTEXTS.iter().find(|(name, _)| is_release_of(name, model));
                 (listed.map_or(200_000, |(_, context)| *context), 32_000)
             }
             Provider::Openai if model.starts_with("gpt-5") || model.starts_with("gpt-6") => {
                 (272_000, 32_000)
             }
+            Provider::ClaudeCode => (200_000, 32_000),
+            Provider::Codex => (272_000, 32_000),
+            Provider::Vscode => (served_context.unwrap_or(SELF_HOSTED_CONTEXT), 8_192),
             Provider::Openai => (128_000, 16_000),
             Provider::Ollama | Provider::OpenaiCompatible => (SELF_HOSTED_CONTEXT, 8_192),
         };

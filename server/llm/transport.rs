@@ -80,14 +80,14 @@ impl Transport {
     }
 
     async fn send(&self, endpoint: &Endpoint, body: &Value) -> Result<Response, RequestFailure> {
-        let sending = endpoint.post(endpoint.url.clone()).json(body).send();
+        let sending = endpoint.post(endpoint.url()).json(body).send();
         let sent = match endpoint.provider {
-            Provider::Anthropic | Provider::Openai => {
+            // These say nothing while they load the model, serve others and read the prompt.
+            Provider::Ollama | Provider::OpenaiCompatible => sending.await,
+            _ => {
                 let sent = timeout(self.idle_timeout, sending).await;
                 sent.map_err(|_| RequestFailure::Silent(self.idle_timeout))?
             }
-            // These say nothing while they load the model, serve others and read the prompt.
-            Provider::Ollama | Provider::OpenaiCompatible => sending.await,
         };
         let response = sent.map_err(|error| RequestFailure::Network(error.without_url()))?;
         if response.status().is_success() {

@@ -30,6 +30,8 @@ pub struct EditorCapabilities {
     pub previews: bool,
     /// Whether it answers `secondlook/ask`.
     pub asks: bool,
+    /// Whether it answers `secondlook/listModels` and `secondlook/askModel`.
+    pub lends_models: bool,
     /// Whether it wants `secondlook/status`.
     pub shows_status: bool,
     /// Whether a hover should leave out what the diagnostic says, since the editor shows that too.
@@ -70,6 +72,7 @@ impl EditorCapabilities {
             shows_documents: offered["window"]["showDocument"]["support"] == true,
             previews: own["preview"] == true,
             asks: own["ask"] == true,
+            lends_models: own["models"] == true,
             shows_status: own["status"] == true,
             wants_brief_hover: own["briefHover"] == true,
         }

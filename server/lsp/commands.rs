@@ -15,13 +15,12 @@ use tower_lsp::lsp_types::{ExecuteCommandParams, MessageType, Url};
 use super::editor::Editor;
 use super::jobs::{JobKind, catch_panics};
 use super::publisher::{self, RefreshReason};
-use super::{dismissals, explanations, fixes, proofs, questions, reviews, tools, uri};
-use base::config;
+use super::{dismissals, explanations, fixes, models, proofs, questions, reviews, tools, uri};
 use base::finding::Finding;
 use base::job::StopReason;
 use base::outcome::describe;
 use base::path::canonical;
-use engine::session::{MODEL_SET_UP, Session};
+use engine::session::Session;
 
 /// Reviews a change.
 pub const REVIEW: &str = "secondlook.review";
@@ -51,12 +50,31 @@ pub const TRUST: &str = "secondlook.trust";
 pub const CANCEL: &str = "secondlook.cancel";
 /// Cancels the running reviews and forgets the findings of earlier ones.
 pub const CLEAR: &str = "secondlook.clear";
-/// Tells the user how to set up a model.
+/// Tests and saves a model, which it is given or lets the user pick.
 pub const SET_UP: &str = "secondlook.setUp";
+/// Lists the models that this machine and the editor have.
+pub const FIND_MODELS: &str = "secondlook.findModels";
+/// Sends the configured model a test request.
+pub const TEST_MODEL: &str = "secondlook.testModel";
 /// Every command, as advertised in the answer to `initialize`.
-pub const ALL: [&str; 15] = [
-    REVIEW, PROVE, APPLY_FIX, FIX, FIX_ALL, WRITE_TEST, RUN, TOOL, EXPLAIN, DISMISS, UNDO_FIX,
-    TRUST, CANCEL, CLEAR, SET_UP,
+pub const ALL: [&str; 17] = [
+    REVIEW,
+    PROVE,
+    APPLY_FIX,
+    FIX,
+    FIX_ALL,
+    WRITE_TEST,
+    RUN,
+    TOOL,
+    EXPLAIN,
+    DISMISS,
+    UNDO_FIX,
+    TRUST,
+    CANCEL,
+    CLEAR,
+    SET_UP,
+    FIND_MODELS,
+    TEST_MODEL,
 ];
 
 /// The repositories that a command applies to: that of the file it names, or else all.
@@ -66,8 +84,8 @@ pub struct CommandScope {
     pub uri: Option<Url>,
 }
 
-/// Checks a command's arguments and starts its work. Only `clear`, and a review with `wait`, answer
-/// when the work is done.
+/// Checks a command's arguments and starts its work. Only `clear`, `findModels`, `setUp` with a
+/// model and a review with `wait` answer when the work is done.
 pub async fn execute(editor: &Arc<Editor>, params: ExecuteCommandParams) -> Result<Option<Value>> {
     let argument =
         params.arguments.into_iter().next().filter(|value| !value.is_null() && *value != json!([]));
@@ -113,7 +131,18 @@ pub async fn execute(editor: &Arc<Editor>, params: ExecuteCommandParams) -> Resu
         }
         UNDO_FIX => start(editor, async move { fixes::undo(&own, &scope).await }),
         TRUST => start(editor, async move { offer_trust(&own, &scope).await }),
-        SET_UP => start(editor, async move { explain_set_up(&own).await }),
+        SET_UP => match parse::<models::SetUpParams>(&argument)?.model {
+            None => start(editor, async move { models::ask_and_save(&own).await }),
+            Some(model) => {
+                let save = async move {
+                    let saved = models::save(&own, &model).await?;
+                    Ok(json!({"description": saved.description, "callsTools": saved.calls_tools}))
+                };
+                return finish(editor, save).await;
+            }
+        },
+        FIND_MODELS => return finish(editor, async move { models::find(&own).await }).await,
+        TEST_MODEL => start(editor, async move { models::test(&own).await }),
         CANCEL => {
             let sessions = scope.known(editor);
             editor.jobs.cancel(|job| {
@@ -192,6 +221,20 @@ fn start(editor: &Arc<Editor>, work: impl Future<Output = anyhow::Result<()>> + 
     });
 }
 
+/// Runs `work` on the workers, and answers with its result or its error.
+async fn finish(
+    editor: &Editor,
+    work: impl Future<Output = anyhow::Result<Value>> + Send + 'static,
+) -> Result<Option<Value>> {
+    editor
+        .workers
+        .spawn(work)
+        .await
+        .map_err(|_| Error::internal_error())?
+        .map(Some)
+        .map_err(invalid)
+}
+
 async fn clear(editor: &Editor, sessions: &[Arc<Session>]) {
     for session in sessions {
         if let Err(error) = session.editor_findings().clear_reviews().await {
@@ -223,12 +266,5 @@ async fn offer_trust(editor: &Editor, scope: &CommandScope) -> anyhow::Result<()
         }
     }
     editor.show_message(MessageType::INFO, message).await;
-    Ok(())
-}
-
-async fn explain_set_up(editor: &Editor) -> anyhow::Result<()> {
-    let file = config::user_file()?;
-    let advice = format!("to use a model, {MODEL_SET_UP}. Your settings are in {}", file.display());
-    editor.show_message(MessageType::INFO, &advice).await;
     Ok(())
 }

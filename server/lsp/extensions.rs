@@ -3,12 +3,14 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use tower_lsp::Client;
 use tower_lsp::lsp_types::Url;
 use tower_lsp::lsp_types::notification::Notification;
 use tower_lsp::lsp_types::request::Request;
 
 use super::editor::detached;
+use base::editor_models::EditorModel;
 
 /// The request `secondlook/ask`: a question for the user.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -68,10 +70,27 @@ pub struct PreviewResponse {
     pub accepted: bool,
 }
 
-/// The notification `secondlook/withdraw`: a question or preview needs no answer any more.
+/// The request `secondlook/listModels`: the language models that the editor has.
+#[derive(Serialize, Deserialize)]
+pub struct ListModels {
+    /// Names the request in a [`Withdraw`].
+    pub id: u64,
+}
+
+/// The request `secondlook/askModel`: one turn of one of those models.
+#[derive(Serialize, Deserialize)]
+pub struct AskModel {
+    /// Names the request in a [`Withdraw`].
+    pub id: u64,
+    /// The model, the messages and the tools.
+    #[serde(flatten)]
+    pub request: Value,
+}
+
+/// The notification `secondlook/withdraw`: a request of ours needs no answer any more.
 #[derive(Serialize, Deserialize)]
 pub struct Withdraw {
-    /// The id of the [`Ask`] or [`Preview`].
+    /// The id of the request.
     pub id: u64,
 }
 
@@ -87,7 +106,7 @@ pub struct StatusParams {
     pub cost_usd: Option<f64>,
 }
 
-/// Withdraws a question or a preview when it is dropped unanswered.
+/// Withdraws a request when it is dropped unanswered.
 struct Outstanding(Option<Client>, u64);
 
 /// Sends the request that `with_id` makes from a new id, and waits for the answer. `None` if the
@@ -128,6 +147,18 @@ impl Request for Preview {
     type Params = Self;
     type Result = PreviewResponse;
     const METHOD: &'static str = "secondlook/preview";
+}
+
+impl Request for ListModels {
+    type Params = Self;
+    type Result = Vec<EditorModel>;
+    const METHOD: &'static str = "secondlook/listModels";
+}
+
+impl Request for AskModel {
+    type Params = Self;
+    type Result = Value;
+    const METHOD: &'static str = "secondlook/askModel";
 }
 
 impl Notification for Withdraw {

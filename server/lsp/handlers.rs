@@ -10,6 +10,7 @@ use tower_lsp::lsp_types as lsp;
 
 use super::capabilities::EditorCapabilities;
 use super::editor::{Editor, detached};
+use super::model_relay::ModelRelay;
 use super::position::Units;
 use super::publisher::RefreshReason;
 use super::{actions, commands, hover, uri};
@@ -22,6 +23,9 @@ pub struct Handlers(pub Arc<Editor>);
 impl LanguageServer for Handlers {
     async fn initialize(&self, params: lsp::InitializeParams) -> Result<lsp::InitializeResult> {
         let capabilities = *self.0.capabilities.get_or_init(|| EditorCapabilities::of(&params));
+        if capabilities.lends_models {
+            self.0.roots.set_editor_models(Arc::new(ModelRelay(self.0.client.clone())));
+        }
         let folders = uris(params.workspace_folders.unwrap_or_default());
         let folders = if folders.is_empty() { Vec::from_iter(params.root_uri) } else { folders };
         self.0.roots.change_folders(&folders, &[]);

@@ -34,6 +34,8 @@ mod fixes;
 mod handlers;
 mod hover;
 mod jobs;
+mod model_relay;
+mod models;
 mod offers;
 mod position;
 mod preview;

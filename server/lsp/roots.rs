@@ -11,6 +11,7 @@ use tower_lsp::lsp_types::Url;
 
 use super::uri;
 use base::config::Overrides;
+use base::editor_models::EditorModels;
 use base::path::{RepoPath, canonical};
 use engine::session::{OpenBuffers, Session};
 use repo::git::Repository;
@@ -59,6 +60,16 @@ impl Roots {
         let gone: Vec<_> =
             state.sessions.keys().filter(|root| !state.covers(root)).cloned().collect();
         gone.iter().filter_map(|root| state.sessions.remove(root)).collect()
+    }
+
+    /// What every session gets beside its repository's settings.
+    pub fn overrides(&self) -> Overrides {
+        self.state.lock().overrides.clone()
+    }
+
+    /// Lets the sessions that are opened from now on use the editor's models.
+    pub fn set_editor_models(&self, models: Arc<dyn EditorModels>) {
+        self.state.lock().overrides.editor_models = Some(models);
     }
 
     /// Gives the editor's settings to every session, present and future.

@@ -163,7 +163,7 @@ impl PendingQuestions {
     ) -> Option<InputRequiredResult> {
         let text = elicitor.unanswered.lock().take()?;
         let requests = json!({ANSWER: {"method": "elicitation/create", "params": form(&text)}});
-        let token = super::http::random_token().ok()?;
+        let token = base::http::loopback::random_token().ok()?;
         let question = PendingQuestion {
             call: digest(request),
             text,

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::{StatusCode, header};
@@ -18,7 +18,8 @@ use tokio::net::TcpListener;
 use super::message_buffer::{MessageBuffer, OversizedMessage};
 use super::server::McpServer;
 use crate::mcp::options::HttpOptions;
-use base::{http, secrets, store};
+use base::http::loopback::{random_token, requiring_token};
+use base::secrets;
 
 /// The URL path at which the server answers.
 pub const PATH: &str = "/mcp";
@@ -50,10 +51,9 @@ pub async fn serve(
         .with_max_request_body_bytes(message_bytes);
     let sessions = Arc::new(LocalSessionManager::default());
     let service = StreamableHttpService::new(move || Ok(Arc::clone(&server)), sessions, config);
-    let guard = middleware::from_fn_with_state(store::digest([token.trim()]), authorize);
     let bound = middleware::from_fn_with_state(message_bytes, limit_size);
-    let router = axum::Router::new().route_service(PATH, service).layer(bound).layer(guard);
-    Ok(axum::serve(listener, router).await?)
+    let router = axum::Router::new().route_service(PATH, service).layer(bound);
+    Ok(axum::serve(listener, requiring_token(router, &token)).await?)
 }
 
 /// Refuses an oversized message. A body over the limit is still received to its end, since a client
@@ -73,31 +73,4 @@ async fn limit_size(State(limit): State<usize>, request: Request, next: Next) ->
             (StatusCode::PAYLOAD_TOO_LARGE, json, response.to_string()).into_response()
         }
     }
-}
-
-/// Refuses a request from a foreign web page or without the token. Digests are compared, so that
-/// the time taken says nothing of the token.
-async fn authorize(State(digest): State<String>, request: Request, next: Next) -> Response {
-    let headers = request.headers().clone();
-    let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
-    let is_local = |origin: &str| origin.parse().is_ok_and(|url| http::is_local(&url));
-    if !text(header::ORIGIN).is_none_or(is_local) {
-        return (StatusCode::FORBIDDEN, "only pages on this machine may call").into_response();
-    }
-    let given = text(header::AUTHORIZATION).and_then(|value| value.split_once(' '));
-    if !given.is_some_and(|(scheme, token)| {
-        scheme.eq_ignore_ascii_case("bearer") && store::digest([token.trim()]) == digest
-    }) {
-        let challenge = [(header::WWW_AUTHENTICATE, "Bearer")];
-        return (StatusCode::UNAUTHORIZED, challenge, "the bearer token is missing or wrong")
-            .into_response();
-    }
-    next.run(request).await
-}
-
-/// Makes a token that cannot be guessed.
-pub fn random_token() -> Result<String> {
-    let mut bytes = [0; 24];
-    getrandom::fill(&mut bytes).map_err(|error| anyhow!("cannot make a token: {error}"))?;
-    Ok(hex::encode(bytes))
 }

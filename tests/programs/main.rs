@@ -4,7 +4,9 @@
 
 #![expect(clippy::disallowed_methods, reason = "tests start programs with an empty environment")]
 
+mod agents;
 mod analyzers;
+mod certificates;
 mod cli;
 mod crashes;
 mod database;

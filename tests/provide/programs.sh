@@ -5,11 +5,11 @@ provide_need() {
     case $1 in
     actionlint | gitea | golangci-lint | jq | curl | make | mypy | pytest | ruff | shellcheck | tmux | uv) provide "$1" "$1" ;;
     # The system has these, or it does not.
-    bash | chromium | diff | flock | grep | npm | sed | setsid | strip | tar | unshare) is_usable "$1" ;;
+    bash | chromium | diff | flock | grep | npm | openssl | sed | setsid | strip | tar | unshare) is_usable "$1" ;;
     cargo) cargo --version >/dev/null ;;
     clippy) cargo clippy --version &>/dev/null ;;
     rustfmt) cargo fmt --version &>/dev/null ;;
-    code-server | composer | django | laravel | mariadb | model | postgres) "provide_${1/-/_}" ;;
+    agents | code-server | composer | django | laravel | mariadb | model | postgres) "provide_${1/-/_}" ;;
 
     go) provide go go-nocgo && ln -sf "$(go env GOROOT)/bin/gofmt" "$tools/bin" ;;
     helix) provide hx helix ;;
@@ -44,6 +44,18 @@ provide_need() {
 
     *) echo "error: tests/provide/programs.sh does not know \`$1\`" >&2 && exit 1 ;;
     esac
+}
+
+# The versions that server/llm/installed names. They stay off PATH, where the developer's own may be.
+provide_agents() {
+    local packages home=$tools/agents
+    packages=$(grep -ohE '@(anthropic-ai/claude-code|openai/codex)@[0-9.]+' server/llm/installed/*.rs)
+    [[ -f $home/installed && $(<"$home/installed") == "$packages" ]] && return
+    command -v npm >/dev/null || return 1
+    echo "installing Claude Code and Codex under target/tools" >&2
+    # shellcheck disable=SC2086 # One word for each package.
+    npm install --silent --ignore-scripts --no-package-lock --prefix "$home" $packages >&2 &&
+        echo "$packages" >"$home/installed"
 }
 
 provide_github_description() {

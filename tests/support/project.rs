@@ -95,6 +95,27 @@ impl Project {
         self.set_env("PATH", &format!("{programs}:{}", std::env::var("PATH").unwrap()));
     }
 
+    /// Leaves only these programs on PATH.
+    pub fn limit_path_to(&mut self, programs: &[&str]) {
+        let folder = self.home.join("bin");
+        std::fs::create_dir_all(&folder).unwrap();
+        for program in programs {
+            let script =
+                format!("#!/bin/sh\nexec '{}' \"$@\"\n", which::which(program).unwrap().display());
+            self.install(program, &script);
+        }
+        self.set_env("PATH", folder.to_str().unwrap());
+    }
+
+    /// Writes a program into the folder of [`Self::limit_path_to`].
+    pub fn install(&self, name: &str, script: &str) {
+        let file = self.home.join("bin").join(name);
+        write(&file, script);
+        #[cfg(unix)]
+        std::fs::set_permissions(file, std::os::unix::fs::PermissionsExt::from_mode(0o755))
+            .unwrap();
+    }
+
     /// Puts the toolchain that built the tests on PATH.
     /// rustup finds no toolchain from an empty home folder.
     pub fn use_rust(&mut self) {
@@ -158,6 +179,8 @@ impl Project {
         }
         command.current_dir(&self.root).env_clear();
         command.env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", &self.home);
+        // No test may find the developer's own Ollama.
+        command.env("OLLAMA_HOST", "127.0.0.1:0");
         command.env("GIT_CONFIG_NOSYSTEM", "1").env("LANG", "C.UTF-8").envs(&self.env);
         command
     }

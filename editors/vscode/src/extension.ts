@@ -4,6 +4,7 @@ import { State } from 'vscode-languageclient/node';
 import { registerCommands } from './commands';
 import { Decisions } from './decisions';
 import { showFindings } from './findings';
+import { askModel, listModels } from './models';
 import { Previews } from './previews';
 import * as protocol from './protocol';
 import { ask } from './questions';
@@ -17,24 +18,31 @@ export function activate(context: vscode.ExtensionContext): void {
   const statusItem = new StatusItem(context);
   const decisions = new Decisions(context);
   const previews = new Previews(context, decisions);
-  const questions = new Map<number, vscode.CancellationTokenSource>();
+  const requests = new Map<number, vscode.CancellationTokenSource>();
+  const untilWithdrawn = <T>(id: number, work: (withdrawn: vscode.CancellationToken) => Promise<T>): Promise<T> => {
+    const withdrawal = new vscode.CancellationTokenSource();
+    requests.set(id, withdrawal);
+    return work(withdrawal.token).finally(() => requests.delete(id));
+  };
 
   const server = new Server(context, (client) => {
     client.onNotification(protocol.status, (status) => statusItem.show(status));
     client.onRequest(protocol.preview, async (preview) => ({ accepted: await previews.show(preview) }));
-    client.onRequest(protocol.ask, async (question) => {
-      const withdrawal = new vscode.CancellationTokenSource();
-      questions.set(question.id, withdrawal);
-      return { answers: await ask(decisions, question, withdrawal.token).finally(() => questions.delete(question.id)) };
-    });
+    client.onRequest(protocol.ask, async (question) => ({
+      answers: await untilWithdrawn(question.id, (withdrawn) => ask(decisions, question, withdrawn)),
+    }));
+    client.onRequest(protocol.listModels, listModels);
+    client.onRequest(protocol.askModel, (request) =>
+      untilWithdrawn(request.id, (withdrawn) => askModel(context.languageModelAccessInformation, request, withdrawn)),
+    );
     client.onNotification(protocol.withdraw, ({ id }) => {
       previews.close(id);
-      questions.get(id)?.cancel();
+      requests.get(id)?.cancel();
     });
     client.onDidChangeState(({ newState }) => {
       statusItem.show(newState === State.Running ? { state: 'idle', tokens: 0, costUsd: 0 } : undefined);
       previews.close();
-      for (const withdrawal of questions.values()) withdrawal.cancel();
+      for (const withdrawal of requests.values()) withdrawal.cancel();
     });
   });
   running = server;

@@ -22,14 +22,53 @@ export interface Question {
   freeText: boolean;
 }
 
+export interface ModelInfo {
+  vendor: string;
+  id: string;
+  family: string;
+  maxInputTokens: number;
+}
+
+export interface ModelMessage {
+  role: 'user' | 'assistant';
+  text: string;
+  calls?: { id: string; name: string; arguments: object }[];
+  results?: { id: string; text: string }[];
+}
+
+export interface ModelRequest {
+  id: number;
+  vendor: string;
+  model: string;
+  messages: ModelMessage[];
+  tools: { name: string; description: string; inputSchema: object }[];
+  mayAskConsent: boolean;
+}
+
+export interface ModelReply {
+  text?: string;
+  calls?: ModelMessage['calls'];
+  usage?: object;
+  error?: { code: string; message: string };
+}
+
+/** An entry in the result of `secondlook.findModels`. */
+export interface FoundModel {
+  label: string;
+  model: { provider: string; name: string | null };
+  needsName: boolean;
+}
+
 export const status = new NotificationType<Status>('secondlook/status');
 export const preview = new RequestType<Preview, { accepted: boolean }, void>('secondlook/preview');
 export const withdraw = new NotificationType<{ id: number }>('secondlook/withdraw');
 export const ask = new RequestType<Question, { answers: string[] }, void>('secondlook/ask');
+export const listModels = new RequestType<object, ModelInfo[], void>('secondlook/listModels');
+export const askModel = new RequestType<ModelRequest, ModelReply, void>('secondlook/askModel');
 
 export const feature: StaticFeature = {
   fillClientCapabilities(capabilities) {
-    capabilities.experimental = { secondlook: { preview: true, ask: true, status: true, briefHover: true } };
+    capabilities.experimental = { secondlook: { preview: true, ask: true, models: true, status: true, briefHover: true } };
   },
   initialize() {},
   getState: () => ({ kind: 'static' }),

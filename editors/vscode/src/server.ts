@@ -40,14 +40,15 @@ export class Server {
     return this.inTurn(async () => this.start(await launch(this.context)));
   }
 
-  async execute(name: string, argument: object = {}): Promise<void> {
+  /** The command's result. Nothing if it failed, which the user has been told. */
+  async execute(name: string, argument: object = {}): Promise<unknown> {
     // Otherwise a change that was just made would restart the server under this command.
     await this.sync();
     // Trying again either mends it or says once more what is wrong.
     if (!this.client?.isRunning()) await this.restart();
-    if (!this.client?.isRunning()) return;
+    if (!this.client?.isRunning()) return undefined;
     const request = { command: `secondlook.${name}`, arguments: [argument] };
-    await this.client.sendRequest(lsp.ExecuteCommandRequest.type, request).catch(showError);
+    return this.client.sendRequest(lsp.ExecuteCommandRequest.type, request).catch(showError);
   }
 
   async stop(): Promise<void> {

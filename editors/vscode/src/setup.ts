@@ -1,7 +1,9 @@
 // The first run: choosing a model, and keeping its key.
 import * as vscode from 'vscode';
+import type { FoundModel } from './protocol';
 import type { Server } from './server';
 import { API_KEY, usersText } from './settings';
+import { inert } from './text';
 
 const TITLE = 'Set Up a Model';
 const PROVIDERS = [
@@ -22,8 +24,41 @@ export async function welcome(context: vscode.ExtensionContext): Promise<void> {
 
 /** Nothing is stored until every step is answered. */
 export async function setUpModel(secrets: vscode.SecretStorage, server: Server): Promise<void> {
-  const provider = await vscode.window.showQuickPick(PROVIDERS, { title: TITLE, placeHolder: 'Who serves the model?' });
-  if (!provider) return;
+  const found = ((await server.execute('findModels')) ?? []) as FoundModel[];
+  const rows = found.map((choice) => {
+    const [label = '', ...rest] = choice.label.split(', ');
+    return { label, description: rest.join(', '), choice };
+  });
+  const picked = await vscode.window.showQuickPick([...rows, ...PROVIDERS], { title: TITLE, placeHolder: 'Who serves the model?' });
+  if (picked) await ('choice' in picked ? useFound(server, picked.choice) : useProvider(secrets, server, picked));
+}
+
+export async function setKey(secrets: vscode.SecretStorage): Promise<void> {
+  const key = await askForKey('Set or Remove the API Key');
+  if (key !== undefined) await keep(secrets, key);
+}
+
+async function useFound(server: Server, { model, needsName }: FoundModel): Promise<void> {
+  // Only VS Code can reach its own models, so that choice stays out of the file that the terminal reads too.
+  if (model.provider === 'vscode') {
+    await server.inTurn(() => storeModel({ provider: model.provider, baseUrl: '', name: model.name ?? '' }));
+    await server.execute('testModel');
+    return;
+  }
+  const name = needsName ? await vscode.window.showInputBox({ title: TITLE, prompt: "The model's name.", ignoreFocusOut: true }) : model.name;
+  if (name === undefined) return;
+  const progress = { location: vscode.ProgressLocation.Notification, title: 'secondlook is testing the model' };
+  const saved = (await vscode.window.withProgress(progress, () => server.execute('setUp', { model: { ...model, name } }))) as
+    | { description: string; callsTools: boolean }
+    | undefined;
+  if (!saved) return;
+  // These would override the file.
+  await server.inTurn(() => storeModel({ provider: '', baseUrl: '', name: '' }));
+  const outcome = saved.callsTools ? 'it works' : 'it answers, but calls no tools and so cannot fix';
+  void vscode.window.showInformationMessage(`secondlook: ${outcome}: ${inert(saved.description)}`);
+}
+
+async function useProvider(secrets: vscode.SecretStorage, server: Server, provider: (typeof PROVIDERS)[number]): Promise<void> {
   const input = (key: string, prompt: string, isNeeded: boolean) =>
     vscode.window.showInputBox({
       title: TITLE,
@@ -41,17 +76,17 @@ export async function setUpModel(secrets: vscode.SecretStorage, server: Server):
 
   // No server may start halfway, with the old key and the new endpoint.
   await server.inTurn(async () => {
-    const settings = vscode.workspace.getConfiguration('secondlook.model');
-    for (const [setting, value] of Object.entries({ provider: provider.id, baseUrl, name })) {
-      await settings.update(setting, value.trim() || undefined, vscode.ConfigurationTarget.Global);
-    }
+    await storeModel({ provider: provider.id, baseUrl, name });
     await keep(secrets, key);
   });
+  await server.execute('testModel');
 }
 
-export async function setKey(secrets: vscode.SecretStorage): Promise<void> {
-  const key = await askForKey('Set or Remove the API Key');
-  if (key !== undefined) await keep(secrets, key);
+async function storeModel(values: Record<'provider' | 'baseUrl' | 'name', string>): Promise<void> {
+  const settings = vscode.workspace.getConfiguration('secondlook.model');
+  for (const [setting, value] of Object.entries(values)) {
+    await settings.update(setting, value.trim() || undefined, vscode.ConfigurationTarget.Global);
+  }
 }
 
 function askForKey(title: string): Thenable<string | undefined> {

@@ -190,6 +190,11 @@ impl ToolDispatcher {
         arguments: Value,
         max_bytes: usize,
     ) -> Result<String, String> {
+        // First, so that hooks and guards judge what will run.
+        let arguments = match self.registry.find(name) {
+            Ok(tool) => crate::arguments::conformed(arguments, &tool.full_schema),
+            Err(_) => arguments,
+        };
         let activity = announce_call(job, name, &arguments);
         let request = RecordedCall { name: name.to_owned(), arguments, max_bytes };
         let context = self.context(job, Caller::Agent, max_bytes);

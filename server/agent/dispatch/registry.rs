@@ -207,6 +207,8 @@ impl RegisteredTool {
                 _ => {}
             }
         }
-        (self.parse)(arguments).map_err(|error| bad(error.to_string()))
+        (self.parse)(arguments.clone()).map_err(|error| {
+            bad(crate::arguments::explained(&error, &arguments, &self.full_schema))
+        })
     }
 }

@@ -51,11 +51,16 @@ pub struct Flag {
 
 const GLOB_LISTS: [&str; 3] = ["paths.", "review.exclude", "checks.off"];
 
-const VARIABLES: [(&str, &str); 14] = [
+/// The settings whose value is a table with keys of the user's choice.
+const TABLES: [&str; 2] = ["model.headers", "verifier.headers"];
+
+const VARIABLES: [(&str, &str); 16] = [
     ("SECONDLOOK_PROVIDER", "model.provider"),
     ("SECONDLOOK_MODEL", "model.name"),
     ("SECONDLOOK_BASE_URL", "model.base_url"),
     ("SECONDLOOK_VERIFIER_MODEL", "verifier.name"),
+    ("SECONDLOOK_REASONING_EFFORT", "model.reasoning_effort"),
+    ("SECONDLOOK_CA_FILE", "network.ca_file"),
     ("SECONDLOOK_FORGE", "forge.kind"),
     ("SECONDLOOK_FORGE_URL", "forge.url"),
     ("SECONDLOOK_REPO", "forge.repo"),
@@ -93,7 +98,7 @@ impl SettingsLayer {
 
     /// Reads a layer from a JSON object. Errors and warnings call it `name`.
     pub fn json(origin: SettingsOrigin, name: &str, tree: &Value) -> Result<Self> {
-        Self::checked(origin, flatten(tree).into_iter().map(|(key, value)| (name, key, value)))
+        Self::checked(origin, flatten("", tree).into_iter().map(|(key, value)| (name, key, value)))
     }
 
     /// Reads the layer of environment variables.
@@ -119,7 +124,7 @@ impl SettingsLayer {
         for (place, key, value) in given {
             let value = value.as_str().map_or(value.clone(), |text| text.trim().into());
             // Editors send null, an empty string or an empty table for what is not set.
-            if value.is_null() || value == "" || value == json!([]) {
+            if value.is_null() || value == "" || value == json!([]) || value == json!({}) {
                 continue;
             }
             if known.contains_key(&key) {
@@ -153,6 +158,7 @@ fn check(key: &str, value: &Value) -> Result<()> {
     settings.analyzers.custom.iter().try_for_each(CustomAnalyzer::check)?;
     settings.tools.check()?;
     settings.guards.check()?;
+    ensure!(settings.network.ca_file.is_none_or(|file| file.is_absolute()), "give the full path");
     for rule in &settings.review.rules {
         ensure!(!rule.text.trim().is_empty(), "a rule's `text` is empty");
         Globs::new(&rule.paths)?;
@@ -171,7 +177,7 @@ fn check(key: &str, value: &Value) -> Result<()> {
 
 /// The default value of every setting.
 pub fn defaults() -> SettingValues {
-    flatten(&json!(Settings::default())).into_iter().collect()
+    flatten("", &json!(Settings::default())).into_iter().collect()
 }
 
 /// Builds typed settings from dotted keys. What is not given has its default.
@@ -194,13 +200,12 @@ fn to_json(value: toml::Value) -> Value {
     }
 }
 
-fn flatten(tree: &Value) -> Vec<(String, Value)> {
+fn flatten(prefix: &str, tree: &Value) -> Vec<(String, Value)> {
     let mut entries = Vec::new();
     for (key, value) in tree.as_object().into_iter().flatten() {
-        let key = key.trim().to_lowercase();
-        if value.is_object() {
-            let inner = flatten(value).into_iter();
-            entries.extend(inner.map(|(inner, value)| (format!("{key}.{inner}"), value)));
+        let key = format!("{prefix}{}", key.trim().to_lowercase());
+        if value.is_object() && !TABLES.contains(&key.as_str()) {
+            entries.extend(flatten(&format!("{key}."), value));
         } else {
             entries.push((key, value.clone()));
         }

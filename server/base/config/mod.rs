@@ -18,6 +18,7 @@ mod hosting;
 mod layer;
 #[cfg(test)]
 mod manual;
+mod model;
 #[cfg(test)]
 mod schema;
 mod settings;
@@ -27,6 +28,7 @@ mod vscode;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use serde_json::Value;
@@ -39,8 +41,10 @@ pub use self::extensions::{CustomTool, GuardSettings, Hook, HookEvent, Strictnes
 pub use self::hosting::ForgeKind;
 pub use self::layer::{Flag, SettingsOrigin};
 use self::layer::{SettingValues, SettingsLayer};
-pub use self::settings::{Limits, ModelSettings, Provider, RuleSetting, Settings, VerifyLevel};
+pub use self::model::{ModelSettings, Provider, ReasoningEffort};
+pub use self::settings::{Limits, RuleSetting, Settings, VerifyLevel};
 use self::trust::PrivilegedSettings;
+use crate::editor_models::EditorModels;
 use crate::store;
 use crate::text::Text;
 
@@ -51,6 +55,9 @@ pub const DISMISSED_FILE: &str = ".secondlook/dismissed.toml";
 /// The file that tells git how to merge [`DISMISSED_FILE`].
 pub const ATTRIBUTES_FILE: &str = ".secondlook/.gitattributes";
 
+/// The starts of the keys of the tables that choose a model.
+const MODEL_TABLES: [&str; 2] = ["model.", "verifier."];
+
 /// The merged settings, with where each came from and what was withheld.
 #[derive(Debug, Default)]
 pub struct Config {
@@ -60,6 +67,8 @@ pub struct Config {
     pub given: BTreeMap<String, (Value, SettingsOrigin)>,
     /// For each layer that has some, the settings that need trust.
     pub privileged: Vec<PrivilegedSettings>,
+    /// The models that the provider `vscode` can use, if an editor lends any.
+    pub editor_models: Option<Arc<dyn EditorModels>>,
     warnings: Vec<String>,
 }
 
@@ -74,6 +83,8 @@ pub struct Overrides {
     pub trust_repo: bool,
     /// Whether commands get no secret, whatever the settings would hand them.
     pub withholds_secrets: bool,
+    /// The models that the editor lends.
+    pub editor_models: Option<Arc<dyn EditorModels>>,
 }
 
 /// The path of the user's settings file.
@@ -86,8 +97,16 @@ impl Config {
     pub fn for_user(overrides: &Overrides) -> Result<Self> {
         Self::merge(
             [user_layer()?, SettingsLayer::environment()?, SettingsLayer::flags(&overrides.flags)?],
+            overrides,
             None,
         )
+    }
+
+    /// The settings that the user's file would give by itself, if it had this text.
+    pub fn of_user_text(text: &str) -> Result<Self> {
+        let name = user_file()?.display().to_string();
+        let layer = SettingsLayer::toml(SettingsOrigin::User, &name, text)?;
+        Self::merge([layer], &Overrides::default(), None)
     }
 
     /// Merges all layers. `file` is the text of the repository's settings file, if it has one.
@@ -107,7 +126,7 @@ impl Config {
             SettingsLayer::environment()?,
             SettingsLayer::flags(&overrides.flags)?,
         ];
-        let mut config = Self::merge(layers, (!overrides.trust_repo).then_some(root))?;
+        let mut config = Self::merge(layers, overrides, (!overrides.trust_repo).then_some(root))?;
         if overrides.withholds_secrets {
             config.settings.exec.withhold_secrets();
         }
@@ -116,12 +135,16 @@ impl Config {
 
     fn merge(
         layers: impl IntoIterator<Item = SettingsLayer>,
+        overrides: &Overrides,
         needs_trust: Option<&Path>,
     ) -> Result<Self> {
-        let mut config = Self::default();
+        let mut config = Self { editor_models: overrides.editor_models.clone(), ..Self::default() };
         let mut values = layer::defaults();
         for SettingsLayer { origin, mut entries, unknown_keys } in layers {
             config.warnings.extend(unknown_keys);
+            if origin == SettingsOrigin::Repository {
+                config.drop_choice_of_program(&mut entries);
+            }
             if matches!(origin, SettingsOrigin::Repository | SettingsOrigin::Editor) {
                 let mut asked = entries.clone();
                 asked.retain(|key, value| is_privileged(key, value, &values));
@@ -131,6 +154,7 @@ impl Config {
                     config.privileged.push(privileged);
                 }
             }
+            config.drop_replaced_model(&entries, &mut values);
             for (key, mut value) in entries {
                 // No layer may lift the protection that another gave, wake what it silenced, or
                 // drop what it added.
@@ -161,6 +185,40 @@ impl Config {
         Ok(config)
     }
 
+    /// Keeps a repository, trusted or not, from spending the user's plan with another program.
+    fn drop_choice_of_program(&mut self, entries: &mut SettingValues) {
+        for table in MODEL_TABLES {
+            if let Some(provider) = provider_in(entries, table).filter(|it| it.is_program()) {
+                entries.retain(|key, _| !key.starts_with(table));
+                self.warnings.push(format!(
+                    "ignoring `{table}*` in {REPOSITORY_FILE}, since only you can choose {}; do so \
+                     with `secondlook init`",
+                    provider.name()
+                ));
+            }
+        }
+    }
+
+    /// Forgets what weaker layers said of a model that `entries` move elsewhere. Its headers and
+    /// its key's variable are for the old server alone. To or from a program, nothing carries over.
+    fn drop_replaced_model(&mut self, entries: &SettingValues, values: &mut SettingValues) {
+        for table in MODEL_TABLES {
+            let providers = provider_in(values, table).zip(provider_in(entries, table));
+            let url = format!("{table}base_url");
+            let is_moved =
+                entries.get(&url).is_some_and(|new| ![new, &Value::Null].contains(&&values[&url]));
+            let stems: &[&str] = match providers.filter(|(old, new)| old != new) {
+                Some((old, new)) if old.is_program() || new.is_program() => &[""],
+                None if !is_moved => continue,
+                _ => &["headers", "api_key_variable", "api_key_header"],
+            };
+            let is_dropped =
+                |key: &str| stems.iter().any(|stem| key.starts_with(&format!("{table}{stem}")));
+            self.given.retain(|key, _| !is_dropped(key));
+            values.extend(layer::defaults().into_iter().filter(|(key, _)| is_dropped(key)));
+        }
+    }
+
     /// The settings that are ignored for want of trust.
     pub fn withheld(&self) -> impl Iterator<Item = &PrivilegedSettings> {
         self.privileged.iter().filter(|privileged| !privileged.trusted)
@@ -176,6 +234,10 @@ impl Config {
         let withheld = self.withheld().map(PrivilegedSettings::warning);
         self.warnings.iter().cloned().chain(withheld).collect()
     }
+}
+
+fn provider_in(values: &SettingValues, table: &str) -> Option<Provider> {
+    values.get(&format!("{table}provider"))?.as_str()?.to_owned().try_into().ok()
 }
 
 fn user_layer() -> Result<SettingsLayer> {

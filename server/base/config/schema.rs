@@ -4,7 +4,7 @@ use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use serde_json::{Value, json};
 
-use super::{ForgeKind, Provider, Settings};
+use super::{ForgeKind, Provider, ReasoningEffort, Settings};
 use crate::text::one_line;
 
 #[test]
@@ -27,7 +27,9 @@ pub fn of_settings() -> Value {
     // These are read from any spelling, so only the schema for writing lists them.
     let mut written = inline.for_serialize().into_generator();
     let providers = json!(written.root_schema_for::<Provider>())["enum"].take();
+    let efforts = json!(written.root_schema_for::<ReasoningEffort>())["enum"].take();
     for model in ["model", "verifier"] {
+        schema["properties"][model]["properties"]["reasoning_effort"]["enum"] = efforts.clone();
         schema["properties"][model]["properties"]["provider"]["enum"] = providers.clone();
     }
     schema["properties"]["forge"]["properties"]["kind"]["enum"] =

@@ -1,5 +1,7 @@
 //! Every setting with its default. `docs/settings.md` is generated from these types.
 
+use std::path::PathBuf;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -9,6 +11,7 @@ use super::data::{DatabaseSettings, SentrySettings};
 use super::exec::ExecSettings;
 use super::extensions::{GuardSettings, ToolSettings};
 use super::hosting::{ForgeSettings, RedmineSettings};
+use super::model::ModelSettings;
 use crate::budget::{BudgetLimit, DAILY};
 
 /// Every setting, by its table in the settings file.
@@ -19,6 +22,7 @@ use crate::budget::{BudgetLimit, DAILY};
 pub struct Settings {
     pub model: ModelSettings,
     pub verifier: ModelSettings,
+    pub network: NetworkSettings,
     pub review: ReviewSettings,
     pub fix: FixSettings,
     pub forge: ForgeSettings,
@@ -36,45 +40,14 @@ pub struct Settings {
     pub limits: Limits,
 }
 
-/// The `[model]` or `[verifier]` table: which model to ask, and where.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+/// The `[network]` table.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[allow(missing_docs, reason = "a comment here would be published in the schema")]
 #[schemars(description = "")]
-pub struct ModelSettings {
-    /// `anthropic`, `openai`, `ollama` or `openai-compatible`.
-    pub provider: Option<Provider>,
-    /// The model's name at the provider.
-    pub name: Option<String>,
-    /// The endpoint. For `openai-compatible`, the part before `/chat/completions`.
-    pub base_url: Option<String>,
-    /// A shell command that prints the API key.
-    pub api_key_command: Option<String>,
-    /// The size of the model's context, where the default is wrong.
-    pub context_tokens: Option<u64>,
-    /// The longest reply to ask for.
-    pub max_output_tokens: Option<u64>,
-    /// USD per million input tokens, where the price is unknown or has changed.
-    pub input_price: Option<f64>,
-    /// USD per million output tokens.
-    pub output_price: Option<f64>,
-    /// USD per million tokens read from the provider's cache.
-    pub cache_read_price: Option<f64>,
-    /// True of a verifier that is served elsewhere, and so must not be sent the main model's key.
-    #[serde(skip)]
-    pub has_own_endpoint: bool,
-}
-
-/// The kind of service that serves a model.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case", try_from = "String")]
-#[allow(missing_docs, reason = "a comment here would be published in the schema")]
-#[schemars(description = "")]
-pub enum Provider {
-    Anthropic,
-    Openai,
-    Ollama,
-    OpenaiCompatible,
+pub struct NetworkSettings {
+    /// The full path of a PEM file with [certificates to trust](models.md#proxies-and-certificates) beside the system's.
+    pub ca_file: Option<PathBuf>,
 }
 
 /// The `[review]` table.
@@ -236,30 +209,9 @@ pub struct Limits {
 }
 
 impl Settings {
-    /// The settings of the verifier's model. `None` when the main model verifies too. Sizes and
-    /// prices are never inherited, since they belong to one model.
+    /// The settings of the verifier's model. `None` when the main model verifies too.
     pub fn verifier_model(&self) -> Option<ModelSettings> {
-        let (main, own) = (&self.model, self.verifier.clone());
-        let name = own.name.clone().filter(|name| Some(name) != main.name.as_ref());
-        if (ModelSettings { name, ..own.clone() }) == ModelSettings::default() {
-            return None;
-        }
-        let provider = own.provider.or(main.provider);
-        let is_elsewhere = own.api_key_command.is_some()
-            || provider != main.provider
-            || (own.base_url.is_some() && own.base_url != main.base_url);
-        let inherited =
-            |setting: &Option<String>| setting.clone().filter(|_| provider == main.provider);
-        Some(ModelSettings {
-            provider,
-            name: own.name.or(inherited(&main.name)),
-            base_url: own.base_url.or(inherited(&main.base_url)),
-            api_key_command: own
-                .api_key_command
-                .or(main.api_key_command.clone().filter(|_| !is_elsewhere)),
-            has_own_endpoint: is_elsewhere,
-            ..own
-        })
+        self.model.for_verifier(self.verifier.clone())
     }
 }
 
@@ -337,39 +289,5 @@ impl Limits {
     fn allowance(&self, name: &'static str, usd: f64, tokens: u64) -> BudgetLimit {
         let is_default = !self.chosen_usd.iter().any(|chosen| chosen == name);
         BudgetLimit { name, usd, is_default, tokens }
-    }
-}
-
-impl Provider {
-    /// The provider's name in the settings.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Anthropic => "anthropic",
-            Self::Openai => "openai",
-            Self::Ollama => "ollama",
-            Self::OpenaiCompatible => "openai-compatible",
-        }
-    }
-
-    /// The environment variable in which the company's own tools look for its key.
-    pub fn vendor_variable(self) -> Option<&'static str> {
-        match self {
-            Self::Anthropic => Some("ANTHROPIC_API_KEY"),
-            Self::Openai => Some("OPENAI_API_KEY"),
-            Self::Ollama | Self::OpenaiCompatible => None,
-        }
-    }
-}
-
-impl TryFrom<String> for Provider {
-    type Error = String;
-
-    fn try_from(name: String) -> Result<Self, String> {
-        [Self::Anthropic, Self::Openai, Self::Ollama, Self::OpenaiCompatible]
-            .into_iter()
-            .find(|provider| provider.name().eq_ignore_ascii_case(name.trim()))
-            .ok_or_else(|| {
-                format!("`{name}` is not anthropic, openai, ollama or openai-compatible")
-            })
     }
 }

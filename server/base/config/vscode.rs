@@ -48,7 +48,7 @@ fn sections() -> Value {
 fn property(key: &str, schema: &Value, order: usize) -> Value {
     let defaults = layer::defaults();
     let mut property = Map::new();
-    for keyword in ["type", "enum", "items", "minimum"] {
+    for keyword in ["type", "enum", "items", "additionalProperties", "minimum"] {
         property.extend(schema.get(keyword).map(|value| (keyword.to_owned(), value.clone())));
     }
     let mut property = Value::Object(property);

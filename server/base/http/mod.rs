@@ -1,6 +1,10 @@
 //! The only way to make an HTTP client, and what all services share about retrying.
 
+mod certificates;
+pub mod loopback;
+
 use std::net::IpAddr;
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
@@ -10,7 +14,8 @@ use reqwest::{Client, Response, Url, redirect};
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// A client for the server at `url`. It follows no redirect, which could carry a key elsewhere.
-pub fn client(url: &Url) -> Result<Client> {
+/// It trusts the certificates in `ca_file` beside the system's.
+pub fn client(url: &Url, ca_file: Option<&Path>) -> Result<Client> {
     let mut builder = Client::builder()
         .user_agent(concat!("secondlook/", env!("CARGO_PKG_VERSION")))
         .redirect(redirect::Policy::none())
@@ -21,8 +26,31 @@ pub fn client(url: &Url) -> Result<Client> {
     if url.scheme() == "http" {
         // Loading the system's certificates fails where there are none, as in a bare container.
         builder = builder.tls_certs_only([]);
+    } else {
+        builder = builder.tls_backend_preconfigured(certificates::trusting(ca_file)?);
     }
-    builder.build().context("cannot set up HTTPS; install CA certificates or set SSL_CERT_FILE")
+    builder.build().context("cannot set up an HTTP client")
+}
+
+/// What to do, if the request failed on the server's certificate. Trying again does not help then.
+pub fn certificate_remedy(error: &reqwest::Error) -> Option<&'static str> {
+    // `io::Error` leaves the TLS error out of the chain of causes, and only repeats its text.
+    let cause = anyhow::Chain::new(error).last()?.to_string();
+    let (_, fault) = cause.split_once("invalid peer certificate")?;
+    Some(if fault.contains("not valid for name") || fault.contains("expired") {
+        "check the host's name in the URL, this machine's clock and the server's certificate"
+    } else {
+        "if you trust this server, set `network.ca_file` or SECONDLOOK_CA_FILE to the PEM file \
+         of its CA"
+    })
+}
+
+/// The environment variable that may send a request for this URL through a proxy.
+pub fn proxy_variable(url: &Url) -> Option<String> {
+    let names = [url.scheme(), "all"].map(|scope| format!("{scope}_proxy"));
+    let mut spellings = names.into_iter().flat_map(|name| [name.to_uppercase(), name]);
+    let is_set = |name: &String| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    spellings.find(is_set).filter(|_| !is_local(url))
 }
 
 /// Reads a response's body. `None` as soon as it is known to be over `limit` bytes.

@@ -104,7 +104,14 @@ impl<'a> Workflow<'a> {
         arguments: &'a WorkflowArguments,
         own: &'a ModelSettings,
     ) -> Result<Self> {
-        let provider = arguments.provider.or(own.provider).unwrap_or(Provider::Anthropic);
+        // A runner has no login, so the user's own agent or editor is no default for it.
+        let usual = own.provider.filter(|provider| !provider.is_program());
+        let provider = arguments.provider.or(usual).unwrap_or(Provider::Anthropic);
+        ensure!(
+            !provider.is_program(),
+            "{} needs your own login, which CI lacks; pass a provider that takes an API key",
+            provider.name()
+        );
         // The user's model and endpoint mean nothing to another provider.
         let choose = |flag: &'a Option<String>, setting: &'a Option<String>| {
             let setting = setting.as_deref().filter(|_| own.provider == Some(provider));
@@ -118,7 +125,8 @@ impl<'a> Workflow<'a> {
             "{name} has no default model; pass --model"
         );
         ensure!(
-            base_url.is_some() || provider != Provider::OpenaiCompatible,
+            base_url.is_some()
+                || !matches!(provider, Provider::OpenaiCompatible | Provider::AnthropicVertex),
             "{name} has no default endpoint; pass --base-url"
         );
         let source = arguments.source.as_deref();
@@ -184,6 +192,9 @@ impl<'a> Workflow<'a> {
         if self.source.is_none() && self.forge != ForgeKind::Gitlab {
             lines += "SECONDLOOK_SOURCE: ${{ vars.SECONDLOOK_SOURCE }}\n";
         }
+        if self.provider == Provider::Anthropic && self.forge != ForgeKind::Gitlab {
+            lines += "ANTHROPIC_WORKSPACE_ID: ${{ vars.ANTHROPIC_WORKSPACE_ID }}\n";
+        }
         Ok(lines)
     }
 
@@ -219,6 +230,13 @@ impl<'a> Workflow<'a> {
         let condition = if is_hosted { "" } else { ", if it needs one" };
         let mut steps =
             vec![format!("Put the key for {provider} in the {store} {key}{condition}.")];
+        if self.provider == Provider::Anthropic {
+            steps.push(
+                "If that key is not tied to one workspace, set the repository variable \
+                 ANTHROPIC_WORKSPACE_ID."
+                    .into(),
+            );
+        }
         let is_local = |url| Url::parse(url).is_ok_and(|url| http::is_local(&url));
         if self.base_url.map_or(!is_hosted, is_local) {
             steps.push(

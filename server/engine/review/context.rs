@@ -16,7 +16,7 @@ use super::dismissals::Dismissals;
 use super::prior_findings::PriorFindingsPrompt;
 use super::rules::{RuleSet, Rules};
 use agent::dispatch::{RecordedCall, ToolConfig, ToolDispatcher, ToolRegistry};
-use agent::{Agent, preamble_tokens, tools};
+use agent::{Agent, Submitted, preamble_tokens, tools};
 use base::config::Limits;
 use base::finding::ReviewedVersion;
 use base::job::Job;
@@ -203,7 +203,7 @@ impl<'a> ReviewContext<'a> {
         agent_spec: &AgentSpec<'_>,
         common: &str,
         task: &str,
-    ) -> Result<(T, Vec<(RecordedCall, String)>)> {
+    ) -> Result<(Submitted<T>, Vec<(RecordedCall, String)>)> {
         let dispatcher = read_only_dispatcher(&self.registry, self.tools, self.change);
         let agent = Agent {
             model: agent_spec.model,

@@ -17,6 +17,7 @@ use super::callers::Callers;
 use super::context::{AgentSpec, FILE_LIST_TOKENS, Prompts, ReviewContext, file_list};
 use super::names::{FindingNames, words};
 use super::raw_finding::{RawFinding, Submission};
+use agent::Submitted;
 use agent::dispatch::{RecordedCall, schema_for};
 use base::finding::Finding;
 use base::job::Job;
@@ -66,6 +67,9 @@ pub struct FileResult {
     /// The lines, from 1, that the finder saw only the ends of.
     #[serde(default)]
     pub long_lines: Vec<usize>,
+    /// Why a finding that the finder made could not be read. Such a result is never cached.
+    #[serde(skip)]
+    pub unread_finding: Option<String>,
     /// The analyzers whose findings the finder was told to leave out.
     #[serde(default)]
     left_to: BTreeSet<String>,
@@ -197,8 +201,8 @@ impl<'a> Finder<'a> {
             .validator
             .preload_definitions(if files.len() > 1 { &files } else { &[] })
             .map(Ok);
-        let ((submission, calls), ()): ((Submission, _), _) = tokio::try_join!(
-            Box::pin(context.ask(job, &self.agent_spec, &common, &task)),
+        let ((Submitted { result: submission, left_out }, calls), ()) = tokio::try_join!(
+            Box::pin(context.ask::<Submission>(job, &self.agent_spec, &common, &task)),
             preload_definitions
         )?;
 
@@ -211,7 +215,13 @@ impl<'a> Finder<'a> {
             let left_to = analyzed.left_to.remove(file).unwrap_or_default();
             results.insert(
                 file.clone(),
-                FileResult { summaries, cut_rules, left_to, ..FileResult::default() },
+                FileResult {
+                    summaries,
+                    cut_rules,
+                    left_to,
+                    unread_finding: left_out.clone(),
+                    ..FileResult::default()
+                },
             );
         }
         for raw in submission.findings {
@@ -344,6 +354,7 @@ impl FileResult {
         self.summaries.extend(other.summaries);
         self.cut_rules.extend(other.cut_rules);
         self.long_lines.extend(other.long_lines);
+        self.unread_finding = self.unread_finding.take().or(other.unread_finding);
         self.left_to.extend(other.left_to);
         self.dependencies.add(other.dependencies);
     }

@@ -355,5 +355,5 @@ fn within_budget(job: &Job, settings: &Settings, request: &ReviewRequest) -> Res
         "`review.on_save` needs a named provider; set `model.provider` in your settings"
     );
     let today = job.with_budget(daily_limit::within_today(job.budget(), limits)?);
-    Ok(today.child(limits.review_budget_limit()))
+    Ok(today.child(limits.review_budget_limit()).automatic())
 }

@@ -21,6 +21,8 @@ pub struct FinderProgress {
     cut_rules: BTreeSet<String>,
     /// The lines of each file, from 1, that were cut to fit.
     long_lines: BTreeMap<RepoPath, BTreeSet<usize>>,
+    /// For each file that may have a finding which could not be read, why not.
+    unread_findings: BTreeMap<RepoPath, String>,
     reused: usize,
 }
 
@@ -43,6 +45,7 @@ impl FinderProgress {
             summaries: BTreeMap::new(),
             cut_rules: BTreeSet::new(),
             long_lines: BTreeMap::new(),
+            unread_findings: BTreeMap::new(),
             reused: 0,
         }
     }
@@ -74,7 +77,7 @@ impl FinderProgress {
     }
 
     /// Records that some pieces of a file were reviewed, or moved to other bundles. Returns the
-    /// file's whole result once no piece is left.
+    /// file's whole result once no piece is left, if it is fit to be cached.
     pub fn close(
         &mut self,
         path: &RepoPath,
@@ -89,7 +92,7 @@ impl FinderProgress {
             return None;
         }
         let whole = self.unfinished.remove(path)?.so_far;
-        (!self.too_large.contains_key(path)).then_some(whole)
+        (!self.too_large.contains_key(path) && whole.unread_finding.is_none()).then_some(whole)
     }
 
     /// Writes the counts, the coverage, the skipped files and the summaries into `report`.
@@ -107,6 +110,10 @@ impl FinderProgress {
             }
         }));
         report.coverage.gaps.extend(self.long_lines.iter().filter_map(long_line_gap));
+        report.coverage.gaps.extend(self.unread_findings.into_iter().map(|(path, cause)| {
+            let detail = format!("A finding of the model's could not be read: {cause}.");
+            Gap::in_file(path, GapReason::UnreadFinding, &detail)
+        }));
         self.unfinished.retain(|path, _| !self.too_large.contains_key(path));
         report.reviewed = self.total - self.unfinished.len() - self.too_large.len();
         report.reused = self.reused;
@@ -122,6 +129,7 @@ impl FinderProgress {
     fn note(&mut self, path: &RepoPath, result: &FileResult) {
         self.cut_rules.extend(result.cut_rules.iter().cloned());
         self.long_lines.entry(path.clone()).or_default().extend(&result.long_lines);
+        self.unread_findings.extend(result.unread_finding.clone().map(|why| (path.clone(), why)));
         for summary in &result.summaries {
             self.summaries.entry(summary.clone()).or_default().insert(path.clone());
         }

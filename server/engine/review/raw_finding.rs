@@ -24,7 +24,7 @@ pub struct Submission {
 pub struct RawFinding {
     #[serde(flatten)]
     pub place: QuotedLocation,
-    #[serde(deserialize_with = "in_any_case")]
+    #[serde(deserialize_with = "on_any_scale")]
     #[schemars(with = "String", extend("enum" = ["critical", "warning", "suggestion"]))]
     pub severity: Severity,
     /// Such as bug, security, performance or compatibility.
@@ -64,8 +64,16 @@ pub struct QuotedLocation {
     pub quote: String,
 }
 
-fn in_any_case<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Severity, D::Error> {
-    String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+/// Reads a severity, also from the other scales that models know. On those `high` is below
+/// `critical`, and a verifier may still raise it.
+fn on_any_scale<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Severity, D::Error> {
+    let word = String::deserialize(deserializer)?;
+    match word.trim().to_lowercase().as_str() {
+        "blocker" | "fatal" => Ok(Severity::Critical),
+        "high" | "major" | "error" | "medium" | "moderate" | "warn" => Ok(Severity::Warning),
+        "low" | "minor" | "info" | "note" | "nit" => Ok(Severity::Suggestion),
+        _ => word.parse().map_err(serde::de::Error::custom),
+    }
 }
 
 /// A line is only a hint, so one that cannot be read is no reason to ask again.

@@ -143,6 +143,10 @@ impl ReviewReport {
                 unseen.join(", ")
             ));
         }
+        let unread = self.coverage.explanations(|gap| gap.reason == GapReason::UnreadFinding);
+        if self.failure.is_none() && !unread.is_empty() {
+            self.failure = Some(anyhow!("--fail-on cannot pass this review. {}", unread.join(" ")));
+        }
         let callers = self.coverage.explanations(|gap| gap.reason == GapReason::Callers);
         if self.failure.is_none() && !callers.is_empty() {
             self.failure = Some(anyhow!(
@@ -235,7 +239,9 @@ impl ReviewReport {
     /// Whether a model read all of the change's source, so that its silence says something.
     pub fn is_read_by_model(&self) -> bool {
         let is_cut = |gap: &Gap| {
-            gap.reason == GapReason::LongLine && gap.path.as_ref().is_some_and(repo::is_program)
+            gap.reason == GapReason::UnreadFinding
+                || (gap.reason == GapReason::LongLine
+                    && gap.path.as_ref().is_some_and(repo::is_program))
         };
         self.coverage.has_model()
             && !self.coverage.gaps.iter().any(is_cut)

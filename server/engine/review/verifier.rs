@@ -138,7 +138,7 @@ impl<'a> Verifier<'a> {
         let (verdict, calls): (SubmittedVerdict, _) = loop {
             let task = format!("{code}\n{rest}");
             let error = match context.ask(job, &self.agent_spec, &common, &task).await {
-                Ok(answer) => break answer,
+                Ok((submitted, calls)) => break (submitted.result, calls),
                 Err(error) => error,
             };
             // A server's context may be smaller than the settings say; only a refusal shows it.

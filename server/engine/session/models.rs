@@ -13,8 +13,7 @@ use base::store;
 use llm::Model;
 
 /// The advice that ends a message about a missing model.
-pub const MODEL_SET_UP: &str = "set ANTHROPIC_API_KEY, or name a `provider` and a `name` under \
-                                [model] in your settings; `secondlook doctor` checks the result";
+pub const MODEL_SET_UP: &str = "run `secondlook init`, or set ANTHROPIC_API_KEY";
 
 /// The warnings about assumed prices that have been given, since a server connects for each job.
 static WARNED_OF_PRICE: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
@@ -79,7 +78,7 @@ async fn connect_with(
         }
         _ => store::home_dir()?,
     };
-    let model = Model::connect(settings, &config.settings.limits, &folder).await?;
+    let model = Model::connect(settings, config, &folder).await?;
     if let Some(warning) = model.as_ref().and_then(Model::price_warning)
         && WARNED_OF_PRICE.lock().insert(warning.clone())
     {

@@ -1,6 +1,6 @@
 //! Running a command where there are no sessions, signals or terminals.
 
-use std::process::{Child, Stdio};
+use std::process::Child;
 use std::sync::atomic::AtomicBool;
 
 use anyhow::{Context, Result, ensure};
@@ -14,14 +14,14 @@ pub fn start(words: &[String], plan: &ProcessPlan) -> Result<StartedChild> {
     ensure!(!plan.has_terminal, "there are no terminals on this system; leave `tty` out");
     let (program, arguments) = words.split_first().context("no program was given")?;
     let mut command = process::command(program, &plan.folder).into_std();
-    command.args(arguments).env_clear().envs(&plan.env);
+    process::add_arguments(&mut command, arguments);
+    command.env_clear().envs(&plan.env);
     StartedChild::piped(command.spawn().with_context(|| format!("cannot start `{program}`"))?)
 }
 
 /// Kills the command and its descendants, whatever the signal.
 pub fn signal(leader: u32, _signal: Signal) {
-    let mut command = process::command("taskkill", &std::env::temp_dir()).into_std();
-    _ = command.args(["/F", "/T", "/PID", &leader.to_string()]).stdin(Stdio::null()).output();
+    process::kill_tree(leader);
 }
 
 /// Waits for the command to exit.

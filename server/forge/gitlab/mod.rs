@@ -78,7 +78,7 @@ impl Gitlab {
     pub fn new(location: &ForgeLocation) -> Result<Self> {
         let base_path = format!("/projects/{}", segment(&location.repo)?);
         let api =
-            Api::new("GitLab", &location.api, base_path, &location.token, location.response_bytes);
+            Api::new("GitLab", &location.api, base_path, &location.token, location.options.clone());
         Ok(Self { api: api.with_token_in("private-token", "")?, name: location.name() })
     }
 

@@ -6,7 +6,7 @@ use reqwest::{Method, StatusCode, Url};
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::api::{Api, segment};
+use crate::api::{Api, ApiOptions, segment};
 use crate::response::{failure, status_of};
 use crate::token::{Token, variable};
 use crate::urls::web_url;
@@ -64,11 +64,11 @@ struct Named {
 
 impl Redmine {
     /// Makes the client. `None` unless the settings name a site. Sends nothing yet.
-    pub fn find(Settings { redmine: settings, limits, .. }: &Settings) -> Result<Option<Self>> {
+    pub fn find(all @ Settings { redmine: settings, .. }: &Settings) -> Result<Option<Self>> {
         let Some(url) = &settings.url else { return Ok(None) };
         let url = web_url(url).context("mend `redmine.url` (SECONDLOOK_REDMINE_URL)")?;
         let token = Token::new("REDMINE_API_KEY", &variable);
-        let api = Api::new("Redmine", &url, String::new(), &token, limits.message_bytes);
+        let api = Api::new("Redmine", &url, String::new(), &token, ApiOptions::of(all));
         let api = api.with_token_in("x-redmine-api-key", "")?;
         Ok(Some(Self { api, url, project: settings.project.clone() }))
     }

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use crate::api::{Api, segment};
+use crate::api::{Api, ApiOptions, segment};
 use crate::token::{Token, variable};
 use crate::urls::web_url;
 use base::config::Settings;
@@ -23,7 +23,8 @@ pub struct Sentry {
 
 impl Sentry {
     /// Makes the client, and fails without a token or an organization. Sends nothing yet.
-    pub fn find(Settings { sentry: settings, limits, .. }: &Settings) -> Result<Self> {
+    pub fn find(all: &Settings) -> Result<Self> {
+        let settings = &all.sentry;
         let token = Token::new("SENTRY_AUTH_TOKEN", &variable);
         ensure!(token.secret().is_some(), "Sentry needs a token; set SENTRY_AUTH_TOKEN");
         let org = settings
@@ -33,7 +34,7 @@ impl Sentry {
         let url = web_url(settings.url.as_deref().unwrap_or("https://sentry.io"));
         let url = url.context("mend `sentry.url` (SENTRY_URL)")?;
         let home = format!("/api/0/organizations/{}", segment(&org.to_lowercase())?);
-        let api = Api::new("Sentry", &url, home, &token, limits.message_bytes)
+        let api = Api::new("Sentry", &url, home, &token, ApiOptions::of(all))
             .with_token_in("authorization", "Bearer ")?;
         Ok(Self { api, project: settings.project.clone() })
     }
@@ -45,16 +46,37 @@ impl Sentry {
 
     /// Summaries of the unresolved issues that were seen last.
     pub async fn unresolved(&self) -> Result<Vec<Value>> {
-        let project = segment(&self.project.as_deref().unwrap_or("-1").to_lowercase())?;
-        let path =
-            format!("issues/?query=is%3Aunresolved&sort=date&limit={LISTED}&project={project}");
-        let issues: Vec<Value> = self.api.get(&path).await?;
+        let project = self.project.as_deref().unwrap_or("-1").to_lowercase();
+        let issues = match self.unresolved_in(&project).await {
+            // Older self-hosted versions take no slug here.
+            Err(error) if error.to_string().contains("must be numbers") => {
+                self.unresolved_in(&self.project_number(&project).await?).await?
+            }
+            issues => issues?,
+        };
         let listed = |issue: &Value| {
             let mut incident = Incident::default();
             incident.note(facts(issue));
             json!(incident.facts)
         };
         Ok(issues.iter().take(LISTED).map(listed).collect())
+    }
+
+    async fn unresolved_in(&self, project: &str) -> Result<Vec<Value>> {
+        let project = segment(project)?;
+        let path =
+            format!("issues/?query=is%3Aunresolved&sort=date&limit={LISTED}&project={project}");
+        self.api.get(&path).await
+    }
+
+    async fn project_number(&self, slug: &str) -> Result<String> {
+        let path = format!("projects/?query={}", segment(slug)?);
+        let projects: Vec<Value> = self.api.get(&path).await?;
+        let found = projects.iter().find(|project| project["slug"] == slug);
+        let number = found.and_then(|project| project["id"].as_str()).with_context(|| {
+            format!("Sentry has no project `{slug}`; mend SENTRY_PROJECT or `sentry.project`")
+        })?;
+        Ok(number.to_owned())
     }
 
     /// Reads an issue with its latest event. `given` is a number, a short id or the issue's

@@ -1,32 +1,40 @@
 //! Anthropic's Messages API.
 //!
-//! No sampling, thinking or tool choice field is sent, because current models reject them.
+//! No sampling or tool choice field is sent, because current models reject them.
 
 use serde_json::{Value, json};
 
 use super::partial_reply::{PartialCall, append};
 use super::{
     ApiFormat, FinishReason, NOTHING, PartialReply, StreamProgress, Turn, count, is_empty, list,
-    or_nothing, replayed_arguments, text,
+    or_nothing, reasoning, replayed_arguments, text,
 };
 use crate::conversation::{Message, OutputMode, ToolCall, ToolResult, ToolSpec};
 use crate::failure::RequestFailure;
 use crate::schema;
+use crate::workarounds::Workaround;
 
 /// A shorter common start saves too little to be a block of its own.
 const SHORTEST_CACHED_BYTES: usize = 1_000;
 
 /// The [`ApiFormat`] of Anthropic's Messages API.
-pub struct Messages;
+pub struct Messages {
+    /// Google's Vertex has the model in the URL, and the version in the body.
+    pub is_on_vertex: bool,
+}
 
 impl ApiFormat for Messages {
     fn write(&self, turn: &Turn<'_>) -> Value {
         let mut body = json!({
-            "model": turn.model,
             "max_tokens": turn.profile.output_tokens,
             "stream": true,
             "messages": messages(turn.request.messages, turn.request.common_bytes),
         });
+        if self.is_on_vertex {
+            body["anthropic_version"] = "vertex-2023-10-16".into();
+        } else {
+            body["model"] = turn.model.into();
+        }
         if !turn.request.system.trim().is_empty() {
             // This marker covers the tools too, and serves every agent of a review.
             let mut system = text_block(turn.request.system);
@@ -36,12 +44,14 @@ impl ApiFormat for Messages {
         match turn.request.offer {
             OutputMode::Tools([]) => {}
             OutputMode::Tools(tools) => body["tools"] = tools.iter().map(tool).collect(),
+            OutputMode::Schema(_) if turn.workarounds.has(Workaround::NoSchema) => {}
             OutputMode::Schema(spec) => {
                 let schema = schema::closed(&spec.parameters);
                 body["output_config"] =
                     json!({"format": {"type": "json_schema", "schema": schema}});
             }
         }
+        reasoning::add_to_messages(turn, &mut body);
         body
     }
 
@@ -77,8 +87,16 @@ impl ApiFormat for Messages {
                 block["id"] = call.id.as_str().into();
                 block["input"] = replayed_arguments(call);
             }
-            // The API sends blank text blocks, but does not take them back.
-            (block["type"] != "text" || !text(&block["text"]).trim().is_empty()).then_some(block)
+            if block["type"] != "text" || !text(&block["text"]).trim().is_empty() {
+                return Some(block);
+            }
+            // The API sends empty text blocks, but does not take them back. Nor does it take
+            // thinking that has moved, so before that a space keeps the place.
+            if block["text"] == "" {
+                block["text"] = " ".into();
+            }
+            let mut later = partial.blocks.range(index..).filter_map(|(_, it)| it.get("type"));
+            later.any(|kind| text(kind).ends_with("thinking")).then_some(block)
         });
         blocks.collect()
     }

@@ -1,34 +1,44 @@
 //! Chat Completions, as llama-server, vLLM and most gateways speak it.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::partial_reply::{PartialCall, append};
 use super::{
     ApiFormat, FinishReason, NOTHING, PartialReply, StreamProgress, Turn, count, is_empty, list,
     or_nothing, replayed_arguments, result_text, text,
 };
-use crate::conversation::{Message, ModelRequest, OutputMode, ToolCall, ToolResult, ToolSpec};
+use crate::conversation::{Message, OutputMode, ToolCall, ToolResult, ToolSpec};
 use crate::failure::RequestFailure;
 use crate::schema;
+use crate::workarounds::Workaround;
 
 /// The [`ApiFormat`] of OpenAI-compatible servers.
 pub struct ChatCompletions;
 
 impl ApiFormat for ChatCompletions {
     fn write(&self, turn: &Turn<'_>) -> Value {
-        let mut body = json!({
-            "model": turn.model,
-            "messages": messages(turn.request, result_message),
-            "stream": true,
-            "stream_options": {"include_usage": true},
-        });
+        let needs = |workaround| turn.workarounds.has(workaround);
+        let mut messages = messages(turn, result_message);
+        if turn.model.to_lowercase().contains("claude") && !needs(Workaround::NoCacheMarkers) {
+            mark_for_caching(&mut messages);
+        }
+        let mut body = json!({"model": turn.model, "messages": messages, "stream": true});
+        if !needs(Workaround::NoStreamOptions) {
+            body["stream_options"] = json!({"include_usage": true});
+        }
+        if let Some(effort) = turn.effort {
+            body["reasoning_effort"] = effort.name().into();
+        }
         // vLLM rejects a limit that its context cannot hold, and we do not know that context.
         if turn.profile.output_is_chosen {
-            body["max_tokens"] = turn.profile.output_tokens.into();
+            let is_renamed = needs(Workaround::MaxCompletionTokens);
+            body[if is_renamed { "max_completion_tokens" } else { "max_tokens" }] =
+                turn.profile.output_tokens.into();
         }
         match turn.request.offer {
             OutputMode::Tools([]) => {}
             OutputMode::Tools(tools) => body["tools"] = tools.iter().map(tool).collect(),
+            OutputMode::Schema(_) if needs(Workaround::NoSchema) => {}
             OutputMode::Schema(spec) => {
                 body["response_format"] = json!({"type": "json_schema", "json_schema": {
                     "name": spec.name,
@@ -88,28 +98,40 @@ impl ApiFormat for ChatCompletions {
             }
             call
         });
-        assistant_message(partial, calls.collect())
+        let mut message = assistant_message(partial, calls.collect());
+        // A gateway to Claude would make an empty text block of it, which is refused.
+        if partial.text.trim().is_empty() && !partial.calls.is_empty() {
+            message["content"] = Value::Null;
+        }
+        message
     }
 }
 
 /// The system prompt and the conversation as chat messages. `result_message` writes a tool's
 /// result, in which Ollama differs.
 pub(super) fn messages(
-    request: &ModelRequest<'_>,
+    Turn { request, workarounds, .. }: &Turn<'_>,
     result_message: fn(&ToolResult) -> Value,
-) -> Value {
+) -> Vec<Value> {
+    let takes_more = |last: &Value| {
+        // Some chat templates reject two user messages in a row.
+        last["role"] == "user"
+            || (last["role"] == "tool" && workarounds.has(Workaround::NoUserAfterTool))
+    };
     let said = |role: &str, content: &str| json!({"role": role, "content": content});
     let system = (!request.system.trim().is_empty()).then(|| said("system", request.system));
     let mut messages = Vec::from_iter(system);
     for message in request.messages {
         match (message, messages.last_mut()) {
-            // Some chat templates reject two user messages in a row.
-            (Message::User(more), Some(last)) if last["role"] == "user" => {
+            (Message::User(more), Some(last)) if takes_more(last) => {
                 last["content"] = format!("{}\n\n{more}", text(&last["content"])).into();
             }
             (Message::User(text), _) => messages.push(said("user", or_nothing(text))),
             (Message::Assistant(reply), _) if is_empty(reply) => {
-                messages.push(said("assistant", NOTHING));
+                // DeepSeek wants even this turn's reasoning back.
+                let mut message = reply.raw.clone();
+                message["content"] = NOTHING.into();
+                messages.push(message);
             }
             (Message::Assistant(reply), _) => messages.push(reply.raw.clone()),
             (Message::ToolResults(results), _) => {
@@ -117,7 +139,21 @@ pub(super) fn messages(
             }
         }
     }
-    messages.into()
+    messages
+}
+
+/// Has a gateway to Claude cache the system prompt, and the conversation up to its last two
+/// questions. Unlike other models, Claude caches nothing unasked.
+fn mark_for_caching(messages: &mut [Value]) {
+    let is_reply = |index: usize| messages.get(index).is_none_or(|it| it["role"] == "assistant");
+    let questions = (0..messages.len()).rev().filter(|&at| !is_reply(at) && is_reply(at + 1));
+    let marked: Vec<_> = questions.take(2).chain([0]).collect();
+    for (index, message) in messages.iter_mut().enumerate() {
+        if marked.contains(&index) {
+            let part = json!({"type": "text", "text": message["content"].take(), "cache_control": {"type": "ephemeral"}});
+            message["content"] = json!([part]);
+        }
+    }
 }
 
 /// A finished reply as the chat message that later requests send back.
@@ -150,10 +186,10 @@ fn read_delta(delta: &Value, partial: &mut PartialReply) {
     for field in ["reasoning_content", "reasoning"] {
         append(&mut partial.extras, field, &delta[field]);
     }
-    // OpenRouter carries a model's signed reasoning in these, and wants them back as they came.
+    // OpenRouter carries a model's signed reasoning in these, and wants them back.
     for detail in list(&delta["reasoning_details"]) {
         if let Value::Array(all) = partial.extras.entry("reasoning_details").or_insert(json!([])) {
-            all.push(detail.clone());
+            add_reasoning(all, detail);
         }
     }
     match (text(&delta["refusal"]), &mut partial.finish_reason) {
@@ -166,6 +202,27 @@ fn read_delta(delta: &Value, partial: &mut PartialReply) {
     }
 }
 
+/// Adds a piece of reasoning to the block that it continues, since a signature covers a whole one.
+fn add_reasoning(blocks: &mut Vec<Value>, piece: &Value) {
+    // Encrypted blocks come whole, and several may have one index.
+    let continues = |block: &&mut Map<String, Value>| {
+        ["type", "index"].iter().all(|field| block.get(*field) == piece.get(field))
+            && piece["type"] != "reasoning.encrypted"
+            && block.get("signature").is_none_or(|signature| text(signature).is_empty())
+    };
+    let Some(block) = blocks.iter_mut().rev().filter_map(Value::as_object_mut).find(continues)
+    else {
+        return blocks.push(piece.clone());
+    };
+    for (field, value) in piece.as_object().into_iter().flatten() {
+        if ["text", "summary", "signature"].contains(&field.as_str()) {
+            append(block, field, value);
+        } else if block.get(field).is_none_or(Value::is_null) {
+            block.insert(field.clone(), value.clone());
+        }
+    }
+}
+
 fn read_call(index: u64, piece: &Value, calls: &mut Vec<PartialCall>) {
     let id = text(&piece["id"]);
     let name = text(&piece["function"]["name"]);
@@ -173,7 +230,18 @@ fn read_call(index: u64, piece: &Value, calls: &mut Vec<PartialCall>) {
     let continues = |call: &PartialCall| {
         call.index == index && (id.is_empty() || call.id.is_empty() || call.id == id)
     };
-    let position = calls.iter().rposition(continues).unwrap_or_else(|| {
+    // With no id either, a name shows it. Some servers repeat the name in each piece of one call.
+    let is_over = |call: &PartialCall| {
+        let begins_anew = !piece["function"]["arguments"].is_null()
+            && piece["function"]["arguments"] != ""
+            && serde_json::from_str::<Value>(&call.arguments).is_ok();
+        id.is_empty()
+            && !name.is_empty()
+            && !call.name.is_empty()
+            && (call.name != name || begins_anew)
+    };
+    let current = calls.iter().rposition(continues).filter(|&at| !is_over(&calls[at]));
+    let position = current.unwrap_or_else(|| {
         calls.push(PartialCall { index, ..PartialCall::default() });
         calls.len() - 1
     });
@@ -192,6 +260,7 @@ fn read_call(index: u64, piece: &Value, calls: &mut Vec<PartialCall>) {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::ModelRequest;
 
     /// The calls made of these pieces, each piece in an event of its own.
     fn calls(pieces: &[Value]) -> Vec<ToolCall> {
@@ -205,6 +274,7 @@ mod tests {
             messages: &[],
             common_bytes: 0,
             offer: OutputMode::Tools(&[]),
+            program: &crate::WaitingProgram::default(),
         };
         partial.reply(&ChatCompletions, &request).calls
     }

@@ -3,20 +3,26 @@
 //! Each implements [`ApiFormat`]: it writes a request body for a [`Turn`], and reads the reply's
 //! events into a [`PartialReply`]. [`of`] picks the one for a provider. Sending, framing and
 //! retrying are not their business; only `ollama` makes a request, to learn a context's size.
+//! `reasoning` adds the effort to each.
 
 mod anthropic;
 mod chat;
+mod editor;
 pub mod ollama;
 mod partial_reply;
+mod reasoning;
 mod responses;
 
 use serde_json::Value;
 
+pub use self::editor::EditorMessages;
 pub use self::partial_reply::{FinishReason, PartialReply, StreamProgress};
+pub use self::reasoning::anthropic_level;
 use crate::conversation::{ModelRequest, Reply, ToolCall, ToolResult};
 use crate::failure::RequestFailure;
 use crate::profile::ModelProfile;
-use base::config::Provider;
+use crate::workarounds::Workarounds;
+use base::config::{Provider, ReasoningEffort};
 
 /// Translates between our conversation and the JSON of one provider's API.
 pub trait ApiFormat: Sync {
@@ -41,15 +47,20 @@ pub struct Turn<'a> {
     pub profile: &'a ModelProfile,
     /// The prompt, the conversation and the tools.
     pub request: &'a ModelRequest<'a>,
+    /// The effort that the user asks of the model.
+    pub effort: Option<ReasoningEffort>,
+    /// What this server is known to need.
+    pub workarounds: Workarounds,
 }
 
-/// The format that this provider speaks.
+/// The format that this provider speaks over HTTP.
 pub fn of(provider: Provider) -> &'static dyn ApiFormat {
     match provider {
-        Provider::Anthropic => &anthropic::Messages,
+        Provider::Anthropic => &anthropic::Messages { is_on_vertex: false },
+        Provider::AnthropicVertex => &anthropic::Messages { is_on_vertex: true },
         Provider::Openai => &responses::Responses,
         Provider::Ollama => &ollama::NativeChat,
-        Provider::OpenaiCompatible => &chat::ChatCompletions,
+        _ => &chat::ChatCompletions,
     }
 }
 
@@ -80,11 +91,13 @@ fn replayed_arguments(call: &ToolCall) -> Value {
     }
 }
 
-fn text(value: &Value) -> &str {
+/// A JSON string, or nothing.
+pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-fn list(value: &Value) -> &[Value] {
+/// A JSON array, or nothing.
+pub fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::partial_reply::{PartialCall, append};
 use super::{
-    ApiFormat, FinishReason, PartialReply, StreamProgress, Turn, chat, count, list,
+    ApiFormat, FinishReason, PartialReply, StreamProgress, Turn, chat, count, list, reasoning,
     replayed_arguments, result_text, text,
 };
 use crate::conversation::{ModelError, ModelRequest, OutputMode, ToolCall, ToolResult};
@@ -24,7 +24,7 @@ impl ApiFormat for NativeChat {
     fn write(&self, turn: &Turn<'_>) -> Value {
         let mut body = json!({
             "model": turn.model,
-            "messages": chat::messages(turn.request, result_message),
+            "messages": chat::messages(turn, result_message),
             "stream": true,
             "truncate": false,
             "shift": false,
@@ -38,6 +38,7 @@ impl ApiFormat for NativeChat {
             OutputMode::Tools(tools) => body["tools"] = tools.iter().map(chat::tool).collect(),
             OutputMode::Schema(spec) => body["format"] = schema::closed(&spec.parameters),
         }
+        reasoning::add_to_ollama(turn, &mut body);
         body
     }
 
@@ -78,7 +79,7 @@ impl ApiFormat for NativeChat {
 /// Asks the server for the context size that the model was trained for. Ollama quietly lowers a
 /// larger `num_ctx` to it.
 pub async fn longest_context(endpoint: &Endpoint, reply_bytes: usize) -> Option<u64> {
-    let request = endpoint.post(endpoint.url.join("show").ok()?).timeout(SHOW_TIMEOUT);
+    let request = endpoint.post(endpoint.url().join("show").ok()?).timeout(SHOW_TIMEOUT);
     let mut response = request.json(&json!({"model": endpoint.model})).send().await.ok()?;
     let body = http::body(&mut response, reply_bytes).await.ok()??;
     let facts = &serde_json::from_slice::<Value>(&body).ok()?["model_info"];

@@ -5,11 +5,12 @@ use serde_json::{Value, json};
 use super::partial_reply::PartialCall;
 use super::{
     ApiFormat, FinishReason, NOTHING, PartialReply, StreamProgress, Turn, count, is_empty, list,
-    or_nothing, result_text, text,
+    or_nothing, reasoning, result_text, text,
 };
 use crate::conversation::{Message, OutputMode, ToolCall, ToolResult, ToolSpec};
 use crate::failure::RequestFailure;
 use crate::schema;
+use crate::workarounds::Workaround;
 
 /// The [`ApiFormat`] of OpenAI's Responses API.
 pub struct Responses;
@@ -31,6 +32,7 @@ impl ApiFormat for Responses {
         match turn.request.offer {
             OutputMode::Tools([]) => {}
             OutputMode::Tools(tools) => body["tools"] = tools.iter().map(tool).collect(),
+            OutputMode::Schema(_) if turn.workarounds.has(Workaround::NoSchema) => {}
             OutputMode::Schema(spec) => {
                 body["text"] = json!({"format": {
                     "type": "json_schema",
@@ -40,6 +42,7 @@ impl ApiFormat for Responses {
                 }});
             }
         }
+        reasoning::add_to_responses(turn, &mut body);
         body
     }
 
@@ -77,9 +80,12 @@ impl ApiFormat for Responses {
             item["call_id"] = call.id.as_str().into();
         }
         // Reasoning without its content would be looked up by id, and an item that keeps its own
-        // id would be rejected for having lost that reasoning.
-        let is_lost =
-            |item: &Value| item["type"] == "reasoning" && item["encrypted_content"].is_null();
+        // id would be rejected for having lost that reasoning. DeepSeek's is in plain text.
+        let is_lost = |item: &Value| {
+            item["type"] == "reasoning"
+                && item["encrypted_content"].is_null()
+                && list(&item["content"]).is_empty()
+        };
         if items.iter().any(is_lost) {
             items.retain(|item| item["type"] != "reasoning");
             for item in items.iter_mut().filter_map(Value::as_object_mut) {

@@ -75,7 +75,13 @@ fn read(provider: Provider, bytes: &[u8], chunk_bytes: usize) -> Outcome {
     fastrand::seed(0);
     let reply = partial.reply(
         format,
-        &ModelRequest { system: "", messages: &[], common_bytes: 0, offer: OutputMode::Tools(&[]) },
+        &ModelRequest {
+            system: "",
+            messages: &[],
+            common_bytes: 0,
+            offer: OutputMode::Tools(&[]),
+            program: &crate::WaitingProgram::default(),
+        },
     );
     Outcome {
         failure: result.err().as_ref().map(discriminant),
@@ -133,7 +139,7 @@ fn events(provider: Provider, text: &str, cuts: [Part; 2]) -> Vec<Value> {
             ]
             .concat()
         }
-        Provider::OpenaiCompatible => {
+        _ => {
             let delta = |delta: Value| json!({"choices": [{"delta": delta}]});
             let call =
                 |piece: &str| json!({"index": 0, "function": {"name": "f", "arguments": piece}});

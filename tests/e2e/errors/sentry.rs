@@ -35,6 +35,15 @@ fn an_issue_is_read_without_its_users_secrets() {
 }
 
 #[test]
+fn a_server_that_takes_no_slug_is_given_the_projects_number() {
+    let mut project = Project::with(&[]);
+    let _sentry = reporting_to_sentry(&mut project);
+    project.set_env("SENTRY_PROJECT", "old-shop");
+    let listed = Mcp::start(&project, &[]).ok("read_sentry_issue", json!({}));
+    assert_eq!(listed["issues"][0]["short_id"], "SHOP-1A");
+}
+
+#[test]
 fn what_is_missing_or_wrong_is_named() {
     let mut project = Project::with(&[]);
     let _sentry = reporting_to_sentry(&mut project);

@@ -41,7 +41,8 @@ fn quick_fixes_are_offered_only_on_findings() {
 
 #[test]
 fn with_no_model_set_up_is_offered_instead() {
-    let project = Project::with(&[]);
+    let mut project = Project::with(&[]);
+    project.limit_path_to(&["git"]);
     let mut client = Client::start(&project);
     client.open("notes.txt", CONFLICT);
     client.diagnostics_on("notes.txt", &[0]);

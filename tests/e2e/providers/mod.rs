@@ -1,8 +1,13 @@
 //! Reviews through each provider's format, against a server that is as strict as the real one.
 
+mod clouds;
+mod editor;
 mod failures;
 mod formats;
+mod init;
+mod servers;
 mod setup;
+mod sloppy;
 mod spending;
 
 use serde_json::{Value, json};

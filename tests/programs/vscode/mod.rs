@@ -1,5 +1,6 @@
 //! The packaged extension in real VS Code. Starting that is slow, so one test takes every step.
 
+mod lent_model;
 mod window;
 
 use std::sync::Arc;
@@ -14,6 +15,7 @@ use support::scripts::{
     assert_has, assert_lacks, claim, edit, is_finder, listings, results, submit, with, worded,
 };
 
+use self::lent_model::LentModel;
 use self::window::Window;
 
 const CART: &str = "\
@@ -56,7 +58,8 @@ fn in_a_browser() {
         move |seen| answer(seen, &latches).with_usage(4_000, 200)
     });
     let elsewhere = ModelServer::chat(|_| submit(&[]));
-    let project = shop(&elsewhere);
+    let mut project = shop(&elsewhere);
+    let lent = LentModel::start(&mut project);
     let window = &mut Window::open(&project);
 
     first_run(window, &model);
@@ -64,6 +67,7 @@ fn in_a_browser() {
     a_fix_while_typing(window, &latches, &project);
     questions_and_approvals(window, &model);
     the_other_commands(window, &model, &project);
+    lent.use_it(window, &project);
     window.step("loseTheBinary", &[]);
     window.step("findTheBinary", &[]);
 
@@ -76,7 +80,7 @@ fn first_run(window: &mut Window, model: &ModelServer) {
     window.step("trustTheFolder", &[]);
     window.step("setUpAModel", &[&model.url(), MODEL, KEY]);
     window.step("review", &[]);
-    let request = &model.requests()[0];
+    let request = &model.requests()[1];
     assert_eq!(request.headers["authorization"], format!("Bearer {KEY}"));
     assert_has(&request.text, &["the workspace's focus"]);
     window.step("hover", &[]);
@@ -175,7 +179,10 @@ fn shop(elsewhere: &ModelServer) -> Project {
 }
 
 fn answer(seen: &Seen, latches: &Latches) -> Answer {
-    if seen.number == 0 {
+    if seen.tools == ["ping"] {
+        return Answer::call("ping", json!({}));
+    }
+    if seen.number == 1 {
         let shipping = claim("cart.py", 6, "amount > FREE_FROM");
         let cents = with(claim("print/receipt.py", 2, "{price:.0f}"), "severity", "warning");
         return submit(&[

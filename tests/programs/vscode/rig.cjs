@@ -45,6 +45,7 @@ async function start(vsix, cleanups) {
   const password = randomUUID();
   const env = { ...process.env, EXTENSIONS_GALLERY: '{}', PASSWORD: password, TEST_PATH: process.env.PATH };
   const common = ['--user-data-dir', data, '--disable-telemetry', '--disable-update-check'];
+  fs.cpSync(path.join(__dirname, 'test-models'), path.join(data, 'extensions/tests.test-models-1.0.0'), { recursive: true });
   execFileSync('code-server', [...common, '--install-extension', vsix], { env });
 
   const serving = [...common, '--bind-addr', '127.0.0.1:0', '--disable-proxy'];

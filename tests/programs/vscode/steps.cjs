@@ -50,8 +50,25 @@ module.exports = ({ page, foreignRequests, setMachineSettings }) => {
       await enter('The base URL', url);
       await enter("The model's name", name);
       await enter('The API key', key);
-      await picker.waitFor({ state: 'hidden' });
+      await message('it works: openai-compatible');
       await tab(/Welcome|Walkthrough/).click({ button: 'middle' });
+    },
+
+    async useTheEditorsModel() {
+      await command('secondlook: Set Up a Model...');
+      await pick('vscode scripted/lent');
+      await message('billed to the scripted account');
+    },
+
+    async reviewAndBeTold(words) {
+      await command('secondlook: Review Uncommitted Changes');
+      await message(words, { isFailure: true });
+    },
+
+    async useAFoundModel(label) {
+      await command('secondlook: Set Up a Model...');
+      await pick(label);
+      await message(`it works: ${label}`);
     },
 
     async review() {

@@ -10,7 +10,7 @@ use super::format::{
 };
 use crate::http::Request;
 
-/// Sampling and thinking fields are missing on purpose.
+/// Sampling fields are missing on purpose.
 const FIELDS: &[&str] = &[
     "model",
     "max_tokens",
@@ -20,6 +20,7 @@ const FIELDS: &[&str] = &[
     "tools",
     "tool_choice",
     "output_config",
+    "thinking",
 ];
 
 pub struct Anthropic;
@@ -58,8 +59,9 @@ impl Format for Anthropic {
     fn transcript(&self, body: &Value) -> Vec<(Part, String)> {
         let mut parts = vec![(Part::System, plain(&body["system"]))];
         for message in list(&body["messages"]) {
-            if message["role"] == "assistant" {
-                parts.push((Part::Assistant, plain(&message["content"])));
+            if message["role"] != "user" {
+                let part = if message["role"] == "system" { Part::System } else { Part::Assistant };
+                parts.push((part, plain(&message["content"])));
                 continue;
             }
             for block in list(&message["content"]) {
@@ -85,7 +87,7 @@ impl Format for Anthropic {
             "cache_creation_input_tokens": tokens.cache_write,
             "output_tokens": 1,
         });
-        let message = json!({"role": "assistant", "content": [], "usage": usage});
+        let message = json!({"id": format!("msg_{}", seen.turn), "model": seen.body["model"], "role": "assistant", "content": [], "usage": usage});
         let mut events =
             vec![json!({"type": "message_start", "message": message}), json!({"type": "ping"})];
         for (index, (block, deltas)) in blocks(seen, turn).into_iter().enumerate() {

@@ -10,8 +10,17 @@ use super::format::{
 };
 use crate::http::Request;
 
-const FIELDS: &[&str] =
-    &["model", "messages", "stream", "stream_options", "max_tokens", "tools", "response_format"];
+const FIELDS: &[&str] = &[
+    "model",
+    "messages",
+    "stream",
+    "stream_options",
+    "max_tokens",
+    "tools",
+    "response_format",
+    "reasoning_effort",
+    "max_completion_tokens",
+];
 
 pub struct Chat;
 

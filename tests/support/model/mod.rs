@@ -21,7 +21,7 @@ use self::answer::Content;
 pub use self::answer::{Answer, Delivery};
 use self::format::{Format, Rejection};
 pub use self::seen::Seen;
-use super::http::{Listener, Request};
+use super::http::{Listener, Request, Response};
 use super::project::Project;
 
 /// The name of the model that is served by default.
@@ -50,6 +50,9 @@ pub struct ModelServer {
 
 type Script = dyn Fn(&Seen) -> Answer + Send + Sync;
 
+/// What stands between a client and the model: it passes a request on, changed, or answers itself.
+type Gateway = dyn Fn(Request) -> Result<Request, Response> + Send + Sync;
+
 struct State {
     wire: Wire,
     script: Arc<Script>,
@@ -58,6 +61,8 @@ struct State {
     requests: Mutex<Vec<Seen>>,
     verifications: Mutex<Vec<Seen>>,
     script_panicked: AtomicBool,
+    gateway: Mutex<Arc<Gateway>>,
+    serves_agent: AtomicBool,
 }
 
 impl Wire {
@@ -96,6 +101,8 @@ impl ModelServer {
             model: Mutex::new(MODEL.into()),
             requests: Mutex::default(),
             script_panicked: AtomicBool::default(),
+            gateway: Mutex::new(Arc::new(Ok)),
+            serves_agent: AtomicBool::default(),
         });
         let served = Arc::clone(&state);
         let listener =
@@ -117,6 +124,22 @@ impl ModelServer {
     /// Serves this model instead of [`MODEL`].
     pub fn serving(self, model: &str) -> Self {
         *self.state.model.lock() = model.into();
+        self
+    }
+
+    /// Has every request pass this gateway first.
+    pub fn behind(
+        self,
+        gateway: impl Fn(Request) -> Result<Request, Response> + Send + Sync + 'static,
+    ) -> Self {
+        *self.state.gateway.lock() = Arc::new(gateway);
+        self
+    }
+
+    /// Serves Claude Code or Codex, whose requests are not ours to check. The script calls our tools
+    /// by their plain names, and the program's own with `own:` in front.
+    pub fn for_agent(self) -> Self {
+        self.state.serves_agent.store(true, Ordering::SeqCst);
         self
     }
 
@@ -166,6 +189,15 @@ impl Drop for ModelServer {
 impl State {
     fn serve(&self, request: &Request, connection: &mut TcpStream) -> std::io::Result<()> {
         let format = self.wire.format();
+        let gateway = Arc::clone(&self.gateway.lock());
+        let request = &match gateway(request.clone()) {
+            Ok(request) => request,
+            Err(response) => return response.send(connection),
+        };
+        let serves_agent = self.serves_agent.load(Ordering::SeqCst);
+        if serves_agent && request.route() != format.route() {
+            return Response::new(404, "").send(connection);
+        }
         if self.wire == Wire::Ollama && request.path == "/api/show" {
             return http::send_json(connection, 200, &[], &ollama::show());
         }
@@ -180,7 +212,8 @@ impl State {
             seen.number = log.len();
             log.push(seen.clone());
         }
-        if let Err(Rejection { status, message }) = self.check(request) {
+        let checked = if serves_agent { format.authenticate(request) } else { self.check(request) };
+        if let Err(Rejection { status, message }) = checked {
             return http::send_json(connection, status, &[], &format.error(status, &message));
         }
         let Ok(mut answer) = catch_unwind(AssertUnwindSafe(|| script(&seen))) else {
@@ -188,6 +221,12 @@ impl State {
             return http::send_json(connection, 400, &[], &format.error(400, "no answer"));
         };
         format.fit_context(&seen, &mut answer);
+        if let (true, Content::Turn(turn)) = (serves_agent, &mut answer.content) {
+            let prefix = if self.wire == Wire::Anthropic { "mcp__sl__" } else { "mcp__sl." };
+            for (name, _) in &mut turn.calls {
+                *name = name.strip_prefix("own:").map_or(format!("{prefix}{name}"), str::to_owned);
+            }
+        }
         let headers = &answer.headers;
         match &answer.content {
             Content::Status(status, body) => http::send_json(connection, *status, headers, body),

@@ -18,6 +18,7 @@ const FIELDS: &[&str] = &[
     "stream",
     "store",
     "include",
+    "reasoning",
     "tools",
     "text",
 ];
@@ -54,6 +55,7 @@ impl Format for Responses {
     fn transcript(&self, body: &Value) -> Vec<(Part, String)> {
         let items = list(&body["input"]).iter().map(|item| match text(&item["type"]) {
             "function_call_output" => (Part::Result, plain(&item["output"])),
+            _ if item["role"] == "developer" => (Part::System, plain(&item["content"])),
             _ if item["role"] == "user" => (Part::User, plain(&item["content"])),
             _ => (Part::Assistant, plain(&item["content"])),
         });
@@ -87,8 +89,10 @@ impl Format for Responses {
             "input_tokens": tokens.prompt(),
             "input_tokens_details": {"cached_tokens": tokens.cache_read},
             "output_tokens": tokens.output,
+            "total_tokens": tokens.prompt() + tokens.output,
         });
-        let response = json!({"output": items, "incomplete_details": details, "usage": usage});
+        let response =
+            json!({"id": "resp", "output": items, "incomplete_details": details, "usage": usage});
         events.push(json!({"type": kind, "response": response}));
         events.iter().map(named_event).collect()
     }
@@ -126,13 +130,18 @@ fn items(seen: &Seen, turn: &Turn) -> Vec<Value> {
         items.push(json!({"type": "message", "id": id, "role": "assistant", "content": [part]}));
     }
     items.extend(turn.calls.iter().enumerate().map(|(position, (name, arguments))| {
-        json!({
+        let (namespace, name) = name.split_once('.').unwrap_or(("", name));
+        let mut call = json!({
             "type": "function_call",
             "id": format!("fc_{number}_{position}"),
             "call_id": format!("call_{number}_{position}"),
             "name": name,
             "arguments": arguments,
-        })
+        });
+        if !namespace.is_empty() {
+            call["namespace"] = namespace.into();
+        }
+        call
     }));
     items
 }

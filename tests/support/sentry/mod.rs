@@ -17,13 +17,22 @@ pub fn reporting_to_sentry(project: &mut Project) -> Listener {
     let sentry = Listener::start(move |request, connection| {
         let is_wanted = || {
             request.parameter("query").as_deref() == Some("is:unresolved")
-                && request.parameter("project").as_deref() == Some("shop")
+                && matches!(request.parameter("project").as_deref(), Some("shop" | "7"))
         };
         let response = match request.route().strip_prefix("/api/0/organizations/acme/") {
             _ if request.header("authorization") != format!("Bearer {TOKEN}") => {
                 Response::json(401, &json!({"detail": "Invalid token"}))
             }
             Some("issues/") if is_wanted() => Response::json(200, &json!([issue])),
+            // As a self-hosted version that takes no slug does.
+            Some("issues/") if request.parameter("project").as_deref() == Some("old-shop") => {
+                let detail = "Invalid project parameter. Values must be numbers.";
+                Response::json(400, &json!({"detail": detail}))
+            }
+            Some("projects/") => Response::json(
+                200,
+                &json!([{"id": "6", "slug": "old-shop-api"}, {"id": "7", "slug": "old-shop"}]),
+            ),
             Some("issues/42/" | "issues/43/") => Response::json(200, &issue),
             Some("issues/42/events/latest/") => Response::new(200, include_str!("event.json")),
             Some("issues/43/events/latest/") => Response::json(

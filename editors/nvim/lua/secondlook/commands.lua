@@ -96,6 +96,7 @@ local subcommands = {
   clear = plain('clear'),
   explain = on_range_or_finding('explain'),
   format = plain('tool', 'run_formatter'),
+  init = plain('setUp'),
   log = messages.open_log,
   tests = plain('tool', 'run_tests'),
   trust = plain('trust'),
