@@ -54,6 +54,8 @@ pub struct PromptContext {
     pub commit_subjects: Vec<String>,
     /// A pull request's title and description.
     pub pr_description: Option<(String, String)>,
+    /// Whether those two are kept from the agents.
+    pub is_author_unheard: bool,
     /// The project's own rules for a review.
     pub rules: Rules,
     /// What is known of the web application and its database.
@@ -108,6 +110,15 @@ pub struct Prompts {
     /// How to apply the project's rules. Sent only where there are rules, which leaves more of a
     /// small context for code.
     pub on_rules: &'static str,
+}
+
+impl PromptContext {
+    /// Keeps the commits' subjects and the description from the agents. Under a gate with proofs,
+    /// those may label a finding, but must not prevent it.
+    pub fn withhold_authors_words(&mut self) {
+        (self.commit_subjects, self.pr_description) = Default::default();
+        self.is_author_unheard = true;
+    }
 }
 
 impl<'a> ReviewContext<'a> {
@@ -184,6 +195,7 @@ impl<'a> ReviewContext<'a> {
             &WORDING,
             &model.identity(),
             &specs,
+            if self.prompt_context.is_author_unheard { "unheard" } else { "" },
             self.prompt_context.focus.as_deref().unwrap_or_default(),
         ]);
         AgentSpec {

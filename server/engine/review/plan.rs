@@ -139,6 +139,9 @@ impl<'a> ReviewPlan<'a> {
             let shown = prior.pushed.as_ref().unwrap_or(change);
             self.add_background(&mut context, shown, may_run, report).await?;
         }
+        if request.fail_on.is_some() && request.proves(settings) {
+            context.withhold_authors_words();
+        }
         let cache = ReviewCache::new(session.common_file("cache"), !request.no_cache);
         let analyze = async {
             let status = &context.analyzers;

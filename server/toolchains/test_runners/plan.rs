@@ -242,6 +242,11 @@ impl TestPlan {
         self.selection.as_ref()?.suite.runner.exit_option
     }
 
+    /// Whether it runs one file with no runner, and goes by its exit code.
+    pub fn is_plain_script(&self) -> bool {
+        self.runner == PLAIN_SCRIPT
+    }
+
     /// Whether it runs a project's own `test` script.
     pub fn is_script(&self) -> bool {
         self.selection.as_ref().is_some_and(|selection| selection.suite.runner.is_script())

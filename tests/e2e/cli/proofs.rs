@@ -237,6 +237,11 @@ fn a_difference_that_was_meant_is_dropped_but_only_labelled_under_a_gate() {
         assert_eq!(proof["status"], "proven");
         assert_has(proof["objection"].as_str().unwrap(), &["meant", "The message asks for it."]);
     }
+    let finders = shop.model.requests().into_iter().filter(is_finder);
+    let verifiers = shop.model.verifications().into_iter().filter(|seen| !is_about_proof(seen));
+    let heard: Vec<_> =
+        finders.chain(verifiers).map(|seen| seen.text.contains("Tidy up")).collect();
+    assert_eq!(heard, [true, false, true, false]);
 }
 
 #[test]
@@ -312,6 +317,21 @@ fn a_fix_takes_no_credit_for_a_test_that_passes_without_it() {
     shop.project.write("arguments", "7 0\n");
     let report = shop.project.run(&["fix", "--all", "--yes", "--output=json"]).json(0);
     assert_has(&report["verification"].to_string(), &["but does so without the edit too"]);
+}
+
+#[test]
+fn a_fix_cannot_turn_a_script_green_by_ending_it_early() {
+    let fault = with(fault(), "replacement", "$1 - $2)) >/dev/null; exit $((0");
+    let shop = Proving::new(&[("total.sh", SOUND_SCRIPT)], &[("total.sh", FAULTY_SCRIPT)], fault);
+    let test = "set -- 5 2\n. ./total.sh >sum\nread sum <sum\n[ $sum = 7 ] || exit 1\n";
+    assert_eq!(shop.proof(TEST, test)["status"], "proven");
+    let mut project = shop.project;
+    for name in ["PROVIDER", "MODEL", "BASE_URL", "API_KEY"] {
+        project.set_env(&format!("SECONDLOOK_{name}"), "");
+    }
+    let run = project.run(&["fix", "--all", "--yes", "--output=json"]);
+    assert_has(&run.stdout, &["no longer runs to its end"]);
+    assert_eq!(project.read("total.sh"), FAULTY_SCRIPT);
 }
 
 #[test]

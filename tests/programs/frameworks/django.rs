@@ -316,3 +316,24 @@ fn a_traceback_leads_to_a_fix_that_its_own_runner_tests() {
         &["2 tests passed", "Without the fix, shop.tests.Shop.test_empty failed"],
     );
 }
+
+#[test]
+fn a_proof_runs_alone_under_djangos_runner_with_its_database() {
+    let (right, wrong) = ("filter(is_paid=True)", "filter(is_paid=False)");
+    let test = "from django.test import TestCase\nfrom shop.models import Customer, Order\n\n\
+                class Paid(TestCase):\n    def test_unpaid(self):\n        \
+                Order.objects.create(customer=Customer.objects.create(), total=1)\n        \
+                self.assertEqual(Order.objects.paid().count(), 0)\n";
+    let server = ModelServer::chat(move |seen| match seen {
+        _ if is_finder(seen) => submit(&[claim("shop/models.py", 18, wrong)]),
+        _ => support::proofs::submit_proof("shop/test_paid.py", test),
+    });
+    let mut project = django();
+    project.write("shop/test_other.py", "import absent\n");
+    project.commit("Add a test that cannot load");
+    project.write("shop/models.py", project.read("shop/models.py").replace(right, wrong));
+    server.configure(&mut project);
+    let proof = &project.review(&["--prove", "--yes"]).json(0)["findings"][0]["proof"];
+    assert_eq!(proof["status"], "proven", "{proof:#}");
+    assert_has(&proof.to_string(), &["1 != 0", "manage.py test"]);
+}

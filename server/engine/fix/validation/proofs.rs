@@ -1,14 +1,29 @@
 //! Runs the tests that proved the findings, which a fix has to turn green.
 
+use std::sync::LazyLock;
+
 use anyhow::Result;
+use regex::Regex;
 
 use super::{Clock, EditValidator, Validation};
 use crate::proof::{TestOutcome, with_test};
 use base::finding::ProofTest;
+use base::text::pattern;
 use base::tool_error::ToolError;
 use exec::Task;
 use repo::Snapshot;
 use toolchains::test_runners::{TestPlan, plan_alone};
+
+/// A statement that fails in every language that a script may be in.
+const FAILING_STATEMENT: &str = "\nthe_end_of_the_script_was_reached();\n";
+
+/// What lets a script end with 0 by itself, as `exit 1` does not, or keeps its last line from being
+/// code.
+static OWN_ENDING: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?m)(?:\b|_)(?:exit|quit|die|exec)\b\s*(?:\(\s*\)|\(?\s*[^\s(1-9'\x22]|$)|SystemExit|\.main\(|\?>|__END__",
+    )
+});
 
 /// The runs of the findings' tests on an edit. A test that cannot be run has the reason instead.
 pub struct ProofRuns<'a>(Vec<(&'a ProofTest, Result<TestPlan, String>)>);
@@ -58,22 +73,34 @@ impl<'a> ProofRuns<'a> {
                     continue;
                 }
             };
-            let run = async |code: &Snapshot, activity: &str| {
+            let run = async |code: &Snapshot, test: &ProofTest, activity: &str| {
                 let code = with_test(code, test).await?;
                 let report = validator.run_tests(&code, &plan, clock.left(), activity).await?;
                 anyhow::Ok(TestOutcome::of(&report, path))
             };
             let subject = format!("The test that proved the finding, {path},");
-            let outcome = run(validator.draft, "running the finding's test").await?;
+            let outcome = run(validator.draft, test, "running the finding's test").await?;
             if !matches!(outcome, TestOutcome::Passed) {
                 validation
                     .faults
                     .push(format!("{subject} still does not pass.\n{}", outcome.brief()));
                 continue;
             }
+            // Only its exit code says that a script passed, and the edited code can end it with 0.
+            if plan.is_plain_script() && !OWN_ENDING.is_match(&test.content) {
+                let content = format!("{}{FAILING_STATEMENT}", test.content);
+                let failing = ProofTest { content, path: path.clone() };
+                let activity = "checking that the finding's test runs to its end";
+                if matches!(run(validator.draft, &failing, activity).await?, TestOutcome::Passed) {
+                    let fault = "no longer runs to its end: the edited code exits first.";
+                    validation.faults.push(format!("{subject} {fault}"));
+                    continue;
+                }
+            }
             // The code may have changed since the proof.
             let unedited = validator.draft.keeping(|_| false);
-            let before = run(&unedited, "running the finding's test without the edit").await?;
+            let before =
+                run(&unedited, test, "running the finding's test without the edit").await?;
             validation.evidence.passed.push(match before {
                 TestOutcome::Passed => {
                     format!("{subject} passes, but does so without the edit too.")
