@@ -33,7 +33,7 @@ impl EditorClient {
             "the provider vscode works only inside VS Code; here, choose another with \
              `secondlook init` or --provider",
         )?;
-        let model = choose(models.list().await?, settings.name.as_deref())?;
+        let model = choose(&models.list().await?, settings.name.as_deref())?;
         let (provider, limits) = (Provider::Vscode, &config.settings.limits);
         let context = Some(model.max_input_tokens).filter(|tokens| *tokens > 0);
         let meter = Meter {
@@ -115,7 +115,7 @@ impl EditorClient {
 
 /// The model that has this name, id or family. A name that two vendors have is no choice, since
 /// they bill different accounts.
-fn choose(offered: Vec<EditorModel>, name: Option<&str>) -> Result<EditorModel> {
+fn choose(offered: &[EditorModel], name: Option<&str>) -> Result<EditorModel> {
     if offered.is_empty() {
         bail!("VS Code offers no language model; sign in to Copilot, or add a provider of models");
     }

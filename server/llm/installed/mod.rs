@@ -177,12 +177,10 @@ impl InstalledAgent {
             Ok(job.budget().reserve(estimate, estimate).await?)
         };
         let mut held = Some(reserve().await?);
-        let mut run = match waiting {
-            Some(run) => run.answered(request.messages),
-            None => {
-                let task = as_one_text(request.messages);
-                Run::start(self, request.system, tools, &task, false).await?
-            }
+        let mut run = if let Some(run) = waiting {
+            run.answered(request.messages)
+        } else {
+            Run::start(self, request.system, tools, &as_one_text(request.messages), false).await?
         };
         run.expect_count(job.budget(), price().estimate(expected));
         let mut idle_requests = 0;
