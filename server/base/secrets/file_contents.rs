@@ -161,7 +161,9 @@ fn in_settings(path: &RepoPath, content: &str) -> Vec<Credential> {
     // Some tools keep one bare token in such a file.
     let whole = content.trim();
     let is_padded_token = is_random(whole) && !whole.trim_end_matches('=').contains(['=', ':']);
-    let has_no_name = is_padded_token || (!has_names && !whole.ends_with('='));
+    // direnv's file is a script, in which one word is a command.
+    let is_script = path.file_name().to_lowercase().starts_with(".envrc");
+    let has_no_name = is_padded_token || (!has_names && !whole.ends_with('=') && !is_script);
     if has_no_name && !whole.contains(char::is_whitespace) {
         found.extend(real_values(&FORMATS.bare_key, content, "a secret"));
     }
@@ -312,6 +314,8 @@ mod tests {
             (".env.development", "TOKEN_STORAGE=cookie\nPASSWORD_HASHER=bcrypt\n"),
             (".env.development", "VITE_AUTH=keycloak\nJWT_TOKEN_DURATION=86400\n"),
             (".env.development", "JWT_PRIVATE_KEY=certs/jwt.pem\n"),
+            (".envrc", "use_nix\n"),
+            (".envrc", "dotenv_if_exists\r\n"),
             (".envrc", "export SOPS_AGE_KEY=$HOME/.age/key\n"),
             (".envrc", "export GOOGLE_APPLICATION_CREDENTIALS=gcp.json\n"),
             ("public/en/auth.json", r#"{"password":"Enter a password"}"#),

@@ -3,15 +3,16 @@
 use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
+use serde_json::Value;
 
 use super::definition_change::{ChangeKind, DefinitionChange};
 use super::file::{folder_of, occurrences};
 use super::uses::UseClassifier;
 use crate::test_files::is_in_test_folder;
 use base::path::RepoPath;
-use base::text::Text;
+use base::text::{Text, pattern};
 use repo::FileChange;
-use syntax::{DefinitionKind, Modules, Naming};
+use syntax::{DefinitionKind, LanguageFeature, Modules, Naming};
 
 const MANIFESTS: &[&str] = &[
     "package.json",
@@ -46,7 +47,38 @@ static PACKAGE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&forms.join("|")).expect("it is valid")
 });
 
+/// The name of a package that CMake fetches or looks for.
+static CMAKE_PACKAGE: LazyLock<Regex> = LazyLock::new(|| {
+    let commands = "FetchContent_Declare|ExternalProject_Add|CPMAddPackage|find_package";
+    pattern(&format!(r#"(?i)\b(?:{commands})\s*\(\s*(?:NAME\s+|"\w+:[\w.-]+/)?([\w-]+)"#))
+});
+/// The first part of a PHP file's namespace.
+static ROOT_NAMESPACE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^\s*namespace\s+(\w+)\\"));
+
 impl UseClassifier<'_> {
+    /// Whether a deleted PHP file was in the namespace of a vendor whose packages the project
+    /// requires. It was then a copy that stood in for theirs.
+    pub(super) fn was_in_a_vendors_namespace(&self, change: &DefinitionChange) -> bool {
+        let is_required = |vendor: &str| {
+            let manifests = self.after.with_stem("composer").iter();
+            let texts = manifests.filter(|path| path.extension() == "json");
+            let manifests = texts.filter_map(|path| self.after.text(path));
+            let is_vendors = |package: &str| package.split('/').next() == Some(vendor);
+            let (mut is_own, mut is_needed) = (false, false);
+            for text in manifests {
+                let manifest: Value = serde_json::from_str(text.as_str()).unwrap_or_default();
+                let mut required = manifest["require"].as_object().into_iter().flatten();
+                is_own |= manifest["name"].as_str().is_none_or(is_vendors);
+                is_needed |= required.any(|(package, _)| is_vendors(package));
+            }
+            is_needed && !is_own
+        };
+        change.dialect.has(LanguageFeature::LazyImports)
+            && !self.after.has(&change.site.path)
+            && (ROOT_NAMESPACE.captures(change.old_text.as_str()))
+                .is_some_and(|root| is_required(&root[1].to_lowercase()))
+    }
+
     /// Whether a manifest gains a package, and the definition's whole folder is gone, or its file is and
     /// shares a word with the package. It is for languages where a use does not name its package.
     pub(super) fn may_be_in_new_dependency(&self, change: &DefinitionChange) -> bool {
@@ -107,8 +139,21 @@ impl UseClassifier<'_> {
             };
             words.filter(is_named).count()
         };
-        !self.after.has(&change.site.path)
-            && self.changed.iter().filter(|file| is_manifest(file)).any(|manifest| {
+        let is_fetched = |file: &FileChange| {
+            let is_cmake =
+                file.path.file_name() == "CMakeLists.txt" || file.path.extension() == "cmake";
+            let old = file.old.as_deref().map_or("", Text::as_str);
+            let count = |text: &str, name: &String| {
+                CMAKE_PACKAGE.captures_iter(text).filter(|found| plain(&found[1]) == *name).count()
+            };
+            let new = file.new.as_deref().map_or("", Text::as_str);
+            is_cmake && names.iter().any(|name| count(new, name) > count(old, name))
+        };
+        if self.after.has(&change.site.path) {
+            return false;
+        }
+        self.changed.iter().any(is_fetched)
+            || self.changed.iter().filter(|file| is_manifest(file)).any(|manifest| {
                 let [old, new] = [&manifest.old, &manifest.new]
                     .map(|text| text.as_deref().map_or("", Text::as_str));
                 let is_published = |folder: RepoPath| {

@@ -65,6 +65,7 @@ impl UseClassifier<'_> {
                 || self.may_come_from_a_library(change)
                 || self.is_defined_elsewhere_in_ruby(change)
                 || was_abstract(change)
+                || was_objective_c(change)
                 || self.is_defined_by_a_call(change)
                 || wrapped_a_global(change)
                 || self.may_be_a_new_package(change)
@@ -507,6 +508,16 @@ fn was_macro_for_some_systems(change: &DefinitionChange) -> bool {
     rest.starts_with('#')
         && !change.name.contains(char::is_uppercase)
         && count("if") > count("endif") + guards
+}
+
+/// Whether it stood in an Objective-C declaration, which shares `.h` with C and is misread as C++.
+fn was_objective_c(change: &DefinitionChange) -> bool {
+    let text = change.old_text.as_str();
+    let above = &text[..change.was.name_range.start];
+    let opening = ["@interface", "@protocol"].iter().filter_map(|word| above.rfind(word)).max();
+    change.dialect.has(LanguageFeature::SystemHeaders)
+        && opening > above.rfind("@end")
+        && text[above.len()..].contains("\n@end")
 }
 
 /// Whether a PHP method had no body, so that each class which used it has it from elsewhere.

@@ -278,8 +278,8 @@ impl UseClassifier<'_> {
             && !self.has_lost_uses(change)
     }
 
-    /// Whether a use is in an inner class whose base, from a library, may have a method of the same
-    /// short name as the outer class.
+    /// Whether a use is in a class whose base, from a library, may have a method of the same short
+    /// name as the class around it or, in Ruby, as the top level of another file.
     pub(super) fn may_mean_inner_base(
         &self,
         file: &Arc<OutlinedFile>,
@@ -287,13 +287,19 @@ impl UseClassifier<'_> {
         change: &DefinitionChange,
     ) -> bool {
         let is_inner_with_base = |class: Symbol| {
+            // Any class may include a Ruby module.
+            let is_mixin = change.class.is_none() && class.kind() == DefinitionKind::Mixin;
             Some(&class.definition().name) != change.class.as_ref()
-                && self.after.ancestry(&class).has_external_base
+                && (is_mixin || self.after.ancestry(&class).has_external_base)
         };
-        change.dialect.has(LanguageFeature::Overloads)
-            && change.class.is_some()
+        let is_outer = match change.class {
+            Some(_) => {
+                change.dialect.has(LanguageFeature::Overloads) && file.path == change.site.path
+            }
+            None => change.dialect.has(LanguageFeature::BareCalls) && file.path != change.site.path,
+        };
+        is_outer
             && change.was.kind == DefinitionKind::Function
-            && file.path == change.site.path
             && !change.has_distinctive_name()
             && !file.code(&(0..at)).ends_with(['.', '>', ':'])
             && (self.after.bounded(|| self.after.class_around(ScopePosition::at(file, at))))

@@ -201,6 +201,7 @@ impl<'a> UseClassifier<'a> {
         }
         (self.has_unfollowed_definition(target)
             || was_for_tests_only(file, &target.change)
+            || self.was_in_a_vendors_namespace(&target.change)
             || self.is_left_out_of_crate(file)
             || self.gains_wildcard(file, at, &target.change)
             || self.may_mean_static_import(file, at, &target.change)

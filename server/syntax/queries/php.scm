@@ -67,8 +67,10 @@
 (nullsafe_member_access_expression name: (name) @unread)
 
 ; This covers polyfills too, whose removal leaves PHP's own function.
-(if_statement condition: (_) @_test (#match? @_test "(method|class|function|interface)_exists\\(|\\bdefined\\(")) @excused
-(conditional_expression condition: (_) @_test (#match? @_test "(method|class|function)_exists\\(")) @excused
+([(if_statement condition: (_) @_test)
+  (conditional_expression condition: (_) @_test)
+  (binary_expression left: (_) @_test operator: ["&&" "||" "and" "or"])] @excused
+  (#match? @_test "(method|class|function|interface)_exists\\s*\\(|\\bdefined\\s*\\("))
 (function_call_expression function: (name) @_test (#match? @_test "_exists$")) @excused
 (try_statement body: (_) @excused (catch_clause type: (_) @_errors) (#match? @_errors "\\b(ArgumentCount|Type)Error"))
 (compound_statement
