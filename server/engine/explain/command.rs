@@ -20,14 +20,26 @@ pub fn run<'a>(
     job: &'a Job,
     subject: &'a ExplainSubject,
 ) -> BoxFuture<'a, Result<String>> {
-    Box::pin(async move {
-        let job_config = session.job_config().await?;
-        let model = job_config.model().await?;
-        let model = model.with_context(|| format!("this needs a model; {MODEL_SET_UP}"))?;
-        let old = session.current_work().await?.old;
-        let snapshot = session.snapshot(&job_config.workspace, Revision::WorkingTree);
-        ask_model(job, &model, &job_config.tools, snapshot, old, subject).await
-    })
+    let request = match subject {
+        ExplainSubject::Finding(_) => "Explain this finding.",
+        ExplainSubject::Code(_) => "Explain this code.",
+    };
+    Box::pin(answer(session, job, subject, request))
+}
+
+/// The agent's answer to `request`, which is about `subject`.
+pub(super) async fn answer(
+    session: &Session,
+    job: &Job,
+    subject: &ExplainSubject,
+    request: &str,
+) -> Result<String> {
+    let job_config = session.job_config().await?;
+    let model = job_config.model().await?;
+    let model = model.with_context(|| format!("this needs a model; {MODEL_SET_UP}"))?;
+    let old = session.current_work().await?.old;
+    let snapshot = session.snapshot(&job_config.workspace, Revision::WorkingTree);
+    ask_model(job, &model, &job_config.tools, snapshot, old, subject, request).await
 }
 
 /// Saves Markdown in the cache for an editor to open, and returns the file's path. The file is

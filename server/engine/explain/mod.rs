@@ -1,15 +1,18 @@
 //! A read-only agent that explains a finding, or a piece of code.
 //!
-//! [`run`] gives the agent an [`ExplainSubject`] and returns its answer. [`save_document`] saves a
+//! [`run`] gives the agent an [`ExplainSubject`] and returns its answer, and [`ask`] goes on with
+//! questions about a finding. [`save_document`] saves a
 //! long answer as a file for an editor to open. Files that git ignores are never sent to the model.
 
 mod command;
+mod questions;
 
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
 pub use self::command::{run, save_document};
+pub use self::questions::{Exchange, ask, exchanges};
 use crate::fix::Problem;
 use agent::dispatch::{ToolConfig, ToolDispatcher};
 use agent::{Agent, tools};
@@ -39,24 +42,24 @@ async fn ask_model(
     snapshot: Snapshot,
     old: String,
     subject: &ExplainSubject,
+    request: &str,
 ) -> Result<String> {
-    let (task, problem) = match subject {
-        ExplainSubject::Finding(finding) => ("Explain this finding.", Problem::of_finding(finding)),
-        ExplainSubject::Code(span) => ("Explain this code.", Problem::of_selection(span.clone())),
+    let problem = match subject {
+        ExplainSubject::Finding(finding) => Problem::of_finding(finding),
+        ExplainSubject::Code(span) => Problem::of_selection(span.clone()),
     };
     let snapshot = snapshot.without_ignored();
     if let Some(Span { path, .. }) = &problem.site {
         let is_ignored = matches!(snapshot.read(path).await?, Content::Ignored);
         ensure!(!is_ignored, "git ignores {path}, so it is not sent to a model to be explained");
     }
-    let task = format!("{task}\n{}", problem.describe(model, &snapshot, &old).await?);
+    let task = format!("{request}\n{}", problem.describe(model, &snapshot, &old).await?);
     let limits = snapshot.workspace().limits.clone();
     let dispatcher =
         ToolDispatcher::new(&tools::registry(), config, snapshot, old, AccessLevel::ReadOnly);
     let agent = Agent { model, dispatcher: &dispatcher, limits: &limits, system: SYSTEM };
     let answer = job.supervise(limits.job_seconds, agent.work(job, &task)).await?;
-    // Some local models think aloud first.
-    let answer = answer.rsplit("</think>").next().unwrap_or_default().trim();
+    let answer = answer.trim();
     ensure!(!answer.is_empty(), "{} gave no answer; try again", model.name());
     Ok(redact(answer))
 }

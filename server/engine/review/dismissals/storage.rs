@@ -18,6 +18,7 @@ use repo::{ChangeSet, Content, Snapshot};
 /// The file of private dismissals, relative to secondlook's folder in the git directory.
 pub(crate) const PRIVATE_FILE: &str = "state/dismissed.toml";
 const LOCK_FILE: &str = "state/dismissed.lock";
+const SCOPES: [DismissalScope; 2] = [DismissalScope::Team, DismissalScope::Private];
 const MERGE_RULE: &str = "dismissed.toml merge=union";
 
 /// Whom a dismissal applies to.
@@ -46,10 +47,22 @@ pub fn dismiss(
 /// The stored dismissal with this id, so that it can be given a reason, or be shared, when no
 /// review reports its finding any more.
 pub fn earlier(session: &Session, id: &str) -> Option<RecordedFinding> {
-    let texts = [DismissalScope::Team, DismissalScope::Private]
-        .map(|scope| read(session, scope).ok().flatten());
-    let all = texts.iter().flatten().filter_map(|text| file::parse(text).ok());
-    all.flatten().find(|dismissal| dismissal.id == id)
+    let mut all = SCOPES.into_iter().filter_map(|scope| in_scope(session, scope).ok()).flatten();
+    all.find(|dismissal| dismissal.id == id)
+}
+
+/// Every stored dismissal, the team's first.
+pub fn list(session: &Session) -> Result<Vec<(DismissalScope, RecordedFinding)>> {
+    let mut all = Vec::new();
+    for scope in SCOPES {
+        all.extend(in_scope(session, scope)?.into_iter().map(|dismissal| (scope, dismissal)));
+    }
+    Ok(all)
+}
+
+fn in_scope(session: &Session, scope: DismissalScope) -> Result<Vec<RecordedFinding>> {
+    let parsed = read(session, scope)?.map_or(Ok(Vec::new()), |text| file::parse(&text));
+    parsed.with_context(|| advice(session, scope))
 }
 
 /// Removes the dismissals with this id. Returns the titles of the findings that will be shown
@@ -57,7 +70,7 @@ pub fn earlier(session: &Session, id: &str) -> Option<RecordedFinding> {
 pub fn undo(session: &Session, id: &str) -> Result<Vec<String>> {
     let _lock = store::lock(&session.common_file(LOCK_FILE))?;
     let mut titles = Vec::new();
-    for scope in [DismissalScope::Team, DismissalScope::Private] {
+    for scope in SCOPES {
         let Some(before) = read(session, scope)? else { continue };
         let (after, removed) = file::remove(&before, id).with_context(|| advice(session, scope))?;
         if !removed.is_empty() {
@@ -65,7 +78,10 @@ pub fn undo(session: &Session, id: &str) -> Result<Vec<String>> {
             titles.extend(removed.into_iter().map(|dismissal| dismissal.title));
         }
     }
-    ensure!(!titles.is_empty(), "no finding `{id}` is dismissed; see {DISMISSED_FILE} for ids");
+    ensure!(
+        !titles.is_empty(),
+        "no finding `{id}` is dismissed; `secondlook dismiss --list` has the ids"
+    );
     titles.dedup();
     Ok(titles)
 }
