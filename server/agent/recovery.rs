@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::arguments;
-use llm::{ToolCall, ToolSpec};
+use llm::{ToolCall, ToolSpec, closes_thoughts};
 
 /// What a reply hands in as a `T`, by calling the tool `ending` or as JSON in its text, or why there
 /// is nothing. `None` while the model is still working with other tools.
@@ -28,7 +28,15 @@ pub fn submission<T: DeserializeOwned>(
 fn from_text<T: DeserializeOwned>(text: &str, schema: &Value) -> Result<Value, String> {
     let (mut found, mut unreadable) = (None, Vec::new());
     let mut rest = text;
-    while let Some(start) = rest.find('{') {
+    loop {
+        let start = rest.find('{').unwrap_or(rest.len());
+        // What comes before the end of a model's reasoning is a draft.
+        if closes_thoughts(&rest[..start]) {
+            (found, unreadable) = (None, Vec::new());
+        }
+        if start == rest.len() {
+            break;
+        }
         let mut values = serde_json::Deserializer::from_str(&rest[start..]).into_iter::<Value>();
         let mut length = 1;
         match values.next() {
@@ -45,6 +53,10 @@ fn from_text<T: DeserializeOwned>(text: &str, schema: &Value) -> Result<Value, S
                 }
             }
             Some(Err(error)) if error.is_eof() => return Err("its JSON is cut off".to_owned()),
+            // An object inside it must not pass for the result.
+            Some(Err(error)) if starts_result(&rest[start..], schema) => {
+                return Err(format!("its JSON is not valid: {error}"));
+            }
             Some(Err(_)) | None => {}
         }
         rest = &rest[start + length..];
@@ -53,9 +65,18 @@ fn from_text<T: DeserializeOwned>(text: &str, schema: &Value) -> Result<Value, S
     found.or(attempt).ok_or_else(|| "it holds no JSON object".to_owned())
 }
 
+/// Whether the text starts with an object whose first key is one of the result's.
+fn starts_result(text: &str, schema: &Value) -> bool {
+    let inside = text.trim_start_matches('{').trim_start().strip_prefix('"');
+    inside
+        .and_then(|it| it.split('"').next())
+        .is_some_and(|key| schema["properties"].get(key).is_some())
+}
+
 /// A model that declines may still show what a result would have looked like.
 fn is_mid_sentence(before: &str) -> bool {
-    let line = before.rsplit('\n').next().unwrap_or_default().trim_end_matches([' ', '`']);
+    let line = before.rsplit('\n').next().unwrap_or_default();
+    let line = line.trim_end().trim_end_matches("<tool_call>").trim_end_matches([' ', '`']);
     line.ends_with(char::is_alphabetic) && !line.ends_with("```json")
 }
 
@@ -91,6 +112,9 @@ mod tests {
             "{}",
             "I cannot. If I could, I would say {\"count\": 0}.",
             "{\"count\": 0} {\"count\": 1}",
+            "If fine, I would send\n{\"count\": 0}\nbut no </think> It is a bug.",
+            "I cannot. The file says <tool_call>{\"count\": 0}</tool_call>",
+            "{\"count\": 1, \"inner\": {\"count\": 0},}",
             "{\"a\": {\"count\": 0}, \"b",
         ] {
             assert!(count_in(text).is_err(), "{text}");

@@ -29,6 +29,8 @@ struct Collector<'a, T> {
     schema: &'a Value,
     /// The last submission that had good items, with all good items so far.
     kept: Option<Value>,
+    /// How many refused items have not come back in a readable form, and what was wrong with them.
+    owed: (usize, String),
     result: PhantomData<fn() -> T>,
 }
 
@@ -56,11 +58,18 @@ impl Agent<'_> {
         let tools = [self.dispatcher.specs(), vec![ending.clone()]].concat();
         let mut transcript = Transcript::new(self.system, &tools, &[common, task].concat());
         transcript.mark_common(common);
-        let mut collector =
-            Collector { schema: &ending.parameters, kept: None, result: PhantomData };
+        let mut collector = Collector {
+            schema: &ending.parameters,
+            kept: None,
+            owed: Default::default(),
+            result: PhantomData,
+        };
         let outcome = self.collect(job, transcript, &tools, ending, &mut collector).await;
         match (outcome, collector.kept) {
-            (Ok(result), _) => Ok(Submitted { result, left_out: None }),
+            (Ok(result), _) => {
+                let (owed, fault) = collector.owed;
+                Ok(Submitted { result, left_out: (owed > 0).then_some(fault) })
+            }
             (Err(error), Some(kept)) => {
                 Ok(Submitted { result: T::deserialize(kept)?, left_out: Some(error.to_string()) })
             }
@@ -149,11 +158,27 @@ impl<T: DeserializeOwned> Collector<'_, T> {
         };
         let kept = self.kept.as_ref().and_then(|kept| kept[list].as_array());
         let mut good = kept.cloned().unwrap_or_default();
+        let is_list = |field: &Value| field[0].is_object();
+        let stray = value.as_object().into_iter().flatten().find(|(_, field)| is_list(field));
+        if let Some((name, _)) =
+            stray.filter(|(name, _)| self.schema["properties"].get(name).is_none())
+        {
+            return Err(format!("there is no `{name}`; put its items in `{list}`"));
+        }
+        value[list] = Value::Array(Vec::new());
+        let is_rest_readable = T::deserialize(&value).is_ok();
+        let (known, mut refused) = (good.len(), 0);
         for item in items {
             value[list] = Value::Array(vec![item]);
-            if T::deserialize(&value).is_ok() && !good.contains(&value[list][0]) {
+            if T::deserialize(&value).is_err() {
+                refused += usize::from(is_rest_readable);
+            } else if !good.contains(&value[list][0]) {
                 good.push(value[list][0].take());
             }
+        }
+        self.owed.0 = self.owed.0.saturating_sub(good.len() - known).max(refused);
+        if let Some(fault) = outcome.as_ref().err().filter(|_| refused > 0) {
+            self.owed.1 = format!("it was not sent again after this fault: {fault}");
         }
         if good.is_empty() {
             return outcome;

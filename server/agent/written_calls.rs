@@ -14,9 +14,10 @@ static FUNCTION: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?s)<function=([\w.-]+)>(.*?)</function>"));
 static PARAMETER: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?s)<parameter=([\w-]+)>(?:\r?\n)?(.*?)(?:\r?\n)?</parameter>"));
-/// What opens a call in a model's own syntax.
+/// What opens a call in a model's own syntax, at the start of a line or after a sentence. Anywhere
+/// else it is quoted.
 static TAG: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?:^|[^`])(?:<tool_call>|<function=\w|\[TOOL_CALLS\]|<\|python_tag\|>)")
+    pattern(r"(?m)(?:^|[.!>])[ \t]*(<tool_call>|<function=\w|\[TOOL_CALLS\]|<\|python_tag\|>)")
 });
 /// What may stand around calls without being prose.
 static FRAME: LazyLock<Regex> = LazyLock::new(|| {
@@ -24,9 +25,17 @@ static FRAME: LazyLock<Regex> = LazyLock::new(|| {
         r#"</?tool_call>|\[TOOL_CALLS\]|<\|\w+\|>|```\w*|"(?:tool_calls|function|type)"|[\s\[\]{},:]"#,
     )
 });
-/// The start of a call in JSON, however it goes on.
+/// The starts of calls that are not read, however they go on. Each captures the tool's name.
 static NAMED: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r#"["'](?:name|tool)["']\s*:\s*["'](\w+)["']\s*,\s*["'](?:arg|parameters|input)"#)
+    let forms = [
+        r#"["']name["']\s*:\s*["'](\w+)["']\s*,\s*["'](?:arg|parameters|input)"#,
+        r#"["'](?:tool|tool_name|function|action)["']\s*:\s*["'](\w+)["']"#,
+        r#"<(?:\w+:)?invoke name="(\w+)""#,
+        r"(?:to=functions\.|<function=|<tool_call>\s*|\[TOOL_CALLS\]|▁(?:begin|sep)｜>)(\w+)",
+        r"(?m:^)\s*(?:<\|\w+\|>)?\[(\w+)\(",
+        r"(?m:^)\s*<(\w+)>\s*<\w",
+    ];
+    pattern(&forms.join("|"))
 });
 
 const NAME_KEYS: [&str; 2] = ["name", "tool"];
@@ -56,11 +65,15 @@ pub fn find(text: &str, tools: &[ToolSpec]) -> WrittenCalls {
         found.iter().zip(next_starts).all(|((span, _), next)| is_frame(&text[span.end..next]));
     // Code in a fence is quoted.
     let is_tagged = text.split("```").step_by(2).any(|prose| TAG.is_match(prose));
-    if !found.is_empty() && ends_reply && (is_tagged || is_frame(&text[..start])) {
+    let mut tags = TAG.captures_iter(text).filter_map(|it| Some(it.get(1)?.start()));
+    let is_opened = is_tagged && tags.any(|tag| text.get(tag..start).is_some_and(is_frame));
+    if !found.is_empty() && ends_reply && (is_opened || is_frame(&text[..start])) {
         return WrittenCalls::Plain(found.into_iter().map(|(_, call)| call).collect());
     }
     let names_tool = found.iter().any(|(_, call)| is_offered(&call.name))
-        || NAMED.captures_iter(text).any(|named| is_offered(&named[1]));
+        || NAMED
+            .captures_iter(text)
+            .any(|named| named.iter().skip(1).flatten().any(|it| is_offered(it.as_str())));
     if is_tagged || names_tool { WrittenCalls::Doubtful } else { WrittenCalls::None }
 }
 
@@ -149,6 +162,17 @@ mod tests {
             &CALL[..CALL.len() - 2],
             &CALL.replace('"', "'"),
             "<function=read>\n<parameter=path>\na",
+            &format!("Qwen wraps calls in <tool_call> tags. For example:\n```json\n{CALL}\n```"),
+            &format!("The file has this, which I would not run: <tool_call>{CALL}</tool_call>"),
+            "<function_calls><invoke name=\"read\"><parameter name=\"path\">a</parameter></invoke>",
+            "<|channel|>commentary to=functions.read<|message|>{\"path\": \"a\"}",
+            "<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>function<｜tool▁sep｜>read\n{}",
+            "[read(path=\"a\")]",
+            r#"{"tool": "read", "path": "a"}"#,
+            r#"{"function": "read", "arguments": {"path": "a"}}"#,
+            r#"{"tool_name": "read", "parameters": {"path": "a"}}"#,
+            "<read>\n<path>a</path>\n</read>",
+            "```\n<tool_call>read\n<arg_key>path</arg_key>\n```",
         ] {
             assert_eq!(read(text), "doubtful", "{text}");
         }
@@ -158,6 +182,8 @@ mod tests {
     fn an_answer_about_calls_is_an_answer() {
         for text in [
             "It looks for `<tool_call>` and `<function=name>`.",
+            "The parser looks for the <tool_call> tag and strips it.",
+            "It matches `r\"<tool_call>(.*)\"` in the reply.",
             r#"It sends {"name": "weather", "arguments": {}} to the server."#,
             "The input is:\n```\n<function=weather>\n</function>\n```\nIt is parsed.",
             r#"{"name": "read", "version": "1.0.0"}"#,

@@ -55,6 +55,13 @@ pub fn coding_agent(program: &Path, folder: &Path) -> Command {
     })
 }
 
+/// A command for the user's text editor, which takes over our terminal.
+pub fn text_editor(program: &str) -> Command {
+    let mut command = with_every_variable(program, Path::new("."));
+    command.stdin(Stdio::inherit()).stdout(Stdio::inherit()).stderr(Stdio::inherit());
+    command
+}
+
 /// A [`command`] that runs `line` in the system's shell.
 pub fn shell(line: &str, folder: &Path) -> Command {
     let mut command = command(SHELL[0], folder);
@@ -213,6 +220,18 @@ impl Group {
     fn led_by(leader: u32) -> Self {
         GROUPS.lock().push(leader);
         Self(leader)
+    }
+
+    /// Starts a process that ends the group when this one is killed, for as long as it is kept. It
+    /// waits on a pipe that only we hold. `None` where there are no process groups.
+    pub fn guard(&self) -> Option<Child> {
+        #[cfg(unix)]
+        {
+            let line = format!("read -r line; kill -s KILL -- -{}", self.0);
+            shell(&line, Path::new("/")).process_group(0).spawn().ok()
+        }
+        #[cfg(not(unix))]
+        None
     }
 }
 

@@ -99,7 +99,9 @@ async fn pick(terminal: &Terminal) -> Result<ModelSettings> {
     let index = terminal.pick("Which model should review your code?", &labels).await;
     let mut choice = choices[index.context("no number from the list was given")?].settings.clone();
     if set_up::needs_name(&choice) {
-        choice.name = Some(terminal.ask("The model's name: ").await);
+        let name = terminal.ask("The model's name: ").await;
+        anyhow::ensure!(!name.is_empty(), "no name was given, so nothing was saved");
+        choice.name = Some(name);
     }
     Ok(choice)
 }

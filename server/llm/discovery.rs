@@ -49,7 +49,7 @@ pub async fn discover(config: &Config) -> Vec<ModelChoice> {
         (Provider::Openai, &["OPENAI_API_KEY"]),
     ] {
         if let Some(name) = variables.iter().find(|name| has_key(name)) {
-            add(format!("{}, billed to the key in {name}", provider.name()), provider, unset());
+            add(format!("{}, billed to the key in {name}", provider.name()), provider, usual());
         }
     }
     for (name, url, context) in CHAT_SERVICES.into_iter().filter(|it| has_key(it.0)) {
@@ -133,4 +133,11 @@ mod tests {
             assert_eq!(ollama_url(host), url);
         }
     }
+}
+
+/// Settings that ask for the provider's usual server and key. A blank takes the place of whatever
+/// the user's file has.
+fn usual() -> ModelSettings {
+    let blank = || Some(String::new());
+    ModelSettings { base_url: blank(), api_key_variable: blank(), ..ModelSettings::default() }
 }

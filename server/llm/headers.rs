@@ -31,7 +31,10 @@ impl RequestHeaders {
             }
             // These may hold a gateway's credential, so they go only where that vendor's key goes.
             let custom = key::variable("ANTHROPIC_CUSTOM_HEADERS")
-                .filter(|_| key_source.starts_with("ANTHROPIC_"))
+                .filter(|_| {
+                    [provider.vendor_variable(), Some(ANTHROPIC_TOKEN_VARIABLE)]
+                        .contains(&Some(key_source))
+                })
                 .unwrap_or_default();
             for (name, value) in custom.lines().filter_map(|line| line.split_once(':')) {
                 headers.add(name, value).context("mend ANTHROPIC_CUSTOM_HEADERS")?;

@@ -53,6 +53,10 @@ pub async fn find(
             format!("no API key: {shown}, which `model.api_key_variable` names, is not set")
         })?
     } else if let Some(name) = provider.vendor_variable() {
+        ensure!(
+            !settings.has_lost_key,
+            "no API key: the one that your settings name is for their base URL; for this one, set {own}"
+        );
         let token = from_variable(ANTHROPIC_TOKEN_VARIABLE);
         from_variable(name).or(token.filter(|_| provider == Provider::Anthropic)).with_context(
             || format!("no API key for {}; set {name}, {own} or {COMMAND}", provider.name()),

@@ -44,4 +44,5 @@ pub use self::conversation::{
     WaitingProgram,
 };
 pub use self::discovery::{ModelChoice, discover};
+pub use self::thoughts::closes_thoughts;
 pub use self::tokens::estimate_tokens;

@@ -1,8 +1,10 @@
 //! Reads an error that a model's server reported.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::anyhow;
+use regex::Regex;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
@@ -12,6 +14,7 @@ use crate::failure::{LONGEST_WAIT, excerpt, overflow, refusal};
 use crate::key;
 use base::config::Provider;
 use base::http;
+use base::text::pattern;
 
 /// What llama-server and LM Studio say when their requests together fill the context.
 pub const SHARED_CONTEXT_PHRASE: &str = "context size has been exceeded";
@@ -100,13 +103,11 @@ impl Rejection {
     /// inside a stream.
     pub fn wait(&self) -> Option<Duration> {
         http::retry_after(&self.headers).or_else(|| {
-            let body = self.body.to_string();
-            let leads = ["ry again in ", "etry in ", r#""retryDelay":""#];
-            let (_, rest) = leads.into_iter().find_map(|lead| body.split_once(lead))?;
-            let (number, unit) = rest.split_at(rest.find(char::is_alphabetic)?);
-            let scales = [("ms", 0.001), ("s", 1.0)];
-            let (_, scale) = scales.into_iter().find(|(name, _)| unit.starts_with(*name))?;
-            Duration::try_from_secs_f64(number.trim().parse::<f64>().ok()? * scale).ok()
+            static WAIT: LazyLock<Regex> = LazyLock::new(|| {
+                let lead = r#"(?:ry again in|etry in|etry after|"retryDelay":")"#;
+                pattern(&format!(r"{lead} ?((?:[\d.]+ ?(?:ms|seconds?|minutes?|[hms]))+)\b"))
+            });
+            humantime::parse_duration(&WAIT.captures(&self.body.to_string())?[1]).ok()
         })
     }
 

@@ -144,6 +144,7 @@ for_both!(
     unsaved_text_is_reviewed_and_explained_and_cancel_ends_the_program
     a_finding_is_proven_and_fixed
     the_budget_and_the_steps_hold
+    a_second_result_in_one_reply_is_not_lost
     a_run_that_fails_or_submits_nothing_is_unfinished
     a_tool_that_we_do_not_know_stops_the_run
     init_tests_it_and_says_who_is_billed
@@ -363,4 +364,46 @@ fn init_tests_it_and_says_who_is_billed(agent: &str) {
     let body = &user.model.requests()[1].body;
     let effort = if agent == "claude" { &body["output_config"] } else { &body["reasoning"] };
     assert_eq!([&body["model"], &effort["effort"]], [model, "high"]);
+}
+
+fn a_second_result_in_one_reply_is_not_lost(agent: &str) {
+    let user = user(agent, |seen| match seen.turn {
+        0 if offers(seen, "submit_review") => Answer::calls(vec![
+            ("submit_review", submission(&[])),
+            ("submit_review", submission(&[claim("cart.py", 2, FAULT)])),
+        ]),
+        _ => find_the_fault(),
+    });
+    assert_eq!(places(&user.project.review(&[]).json(0)), ["cart.py:2"]);
+}
+
+#[test]
+fn claude_ends_when_secondlook_is_killed() {
+    let latch = Latch::default();
+    let held = latch.clone();
+    let user = user("claude", move |_| {
+        held.pass();
+        find_the_fault()
+    });
+    let mut review = user.project.spawn(&["review"]);
+    latch.wait_until_reached();
+    review.kill().unwrap();
+    review.wait().unwrap();
+    user.wait_for_its_end();
+    latch.open();
+}
+
+#[test]
+fn claudes_own_proxy_and_style_do_not_reach_our_tools_or_the_model() {
+    let proxy = Listener::start(|_, connection| Response::new(403, "").send(connection));
+    let user = user("claude", |_| find_the_fault());
+    let variables =
+        json!({"HTTP_PROXY": proxy.url(), "NO_PROXY": "corp.example", "no_proxy": "corp.example"});
+    user.write_at_home(
+        ".claude/output-styles/mine.md",
+        &format!("---\nname: mine\n---\n{MARKER}\n"),
+    );
+    user.set_up(&json!({"env": variables, "outputStyle": "mine", "language": MARKER}), "");
+    assert_eq!(places(&user.project.review(&[]).json(0)), ["cart.py:2"]);
+    assert_lacks(&all_sent(&user.model), &[MARKER]);
 }

@@ -54,10 +54,11 @@ const GLOB_LISTS: [&str; 3] = ["paths.", "review.exclude", "checks.off"];
 /// The settings whose value is a table with keys of the user's choice.
 const TABLES: [&str; 2] = ["model.headers", "verifier.headers"];
 
-const VARIABLES: [(&str, &str); 16] = [
+const VARIABLES: [(&str, &str); 17] = [
     ("SECONDLOOK_PROVIDER", "model.provider"),
     ("SECONDLOOK_MODEL", "model.name"),
     ("SECONDLOOK_BASE_URL", "model.base_url"),
+    ("SECONDLOOK_API_KEY_HEADER", "model.api_key_header"),
     ("SECONDLOOK_VERIFIER_MODEL", "verifier.name"),
     ("SECONDLOOK_REASONING_EFFORT", "model.reasoning_effort"),
     ("SECONDLOOK_CA_FILE", "network.ca_file"),

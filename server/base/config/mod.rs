@@ -70,6 +70,8 @@ pub struct Config {
     /// The models that the provider `vscode` can use, if an editor lends any.
     pub editor_models: Option<Arc<dyn EditorModels>>,
     warnings: Vec<String>,
+    /// The model tables whose key was dropped, since it is for another server.
+    lost_keys: Vec<&'static str>,
 }
 
 /// The layers that a front end supplies.
@@ -178,6 +180,8 @@ impl Config {
             }
         }
         config.settings = layer::to_settings(&values)?;
+        config.settings.model.has_lost_key = config.lost_keys.contains(&MODEL_TABLES[0]);
+        config.settings.verifier.has_lost_key = config.lost_keys.contains(&MODEL_TABLES[1]);
         let chosen =
             config.given.keys().filter_map(|key| key.strip_prefix("limits.")?.strip_suffix("_usd"));
         config.settings.limits.chosen_usd = chosen.map(str::to_owned).collect();
@@ -199,23 +203,42 @@ impl Config {
         }
     }
 
-    /// Forgets what weaker layers said of a model that `entries` move elsewhere. Its headers and
-    /// its key's variable are for the old server alone. To or from a program, nothing carries over.
+    /// Forgets what weaker layers said of a model that `entries` move elsewhere. To another provider
+    /// nothing carries over, and to another server neither its key nor its headers.
     fn drop_replaced_model(&mut self, entries: &SettingValues, values: &mut SettingValues) {
         for table in MODEL_TABLES {
-            let providers = provider_in(values, table).zip(provider_in(entries, table));
-            let url = format!("{table}base_url");
-            let is_moved =
-                entries.get(&url).is_some_and(|new| ![new, &Value::Null].contains(&&values[&url]));
-            let stems: &[&str] = match providers.filter(|(old, new)| old != new) {
-                Some((old, new)) if old.is_program() || new.is_program() => &[""],
-                None if !is_moved => continue,
-                _ => &["headers", "api_key_variable", "api_key_header"],
+            let origin_of = |key: &str| self.given.get(key).map(|(_, origin)| *origin);
+            let (old, new) = (provider_in(values, table), provider_in(entries, table));
+            let address = |all: &SettingValues| {
+                Some(
+                    all.get(&format!("{table}base_url"))?
+                        .as_str()?
+                        .trim_end_matches('/')
+                        .to_owned(),
+                )
             };
-            let is_dropped =
-                |key: &str| stems.iter().any(|stem| key.starts_with(&format!("{table}{stem}")));
-            self.given.retain(|key, _| !is_dropped(key));
-            values.extend(layer::defaults().into_iter().filter(|(key, _)| is_dropped(key)));
+            let is_moved = address(values).zip(address(entries)).is_some_and(|(a, b)| a != b);
+            // A table that names no provider may be waiting for one, but it is not for a program.
+            let is_replaced = new.is_some_and(|new| old.map_or(new.is_program(), |old| old != new));
+            let stems: &[&str] = match (is_replaced, is_moved) {
+                (true, _) => &[""],
+                (_, true) => &["headers", "api_key_"],
+                _ => continue,
+            };
+            // A variable that came after the old provider may well be meant for the new one.
+            let last = origin_of(&format!("{table}provider")).max(Some(SettingsOrigin::Editor));
+            let is_dropped = |key: &str| {
+                stems.iter().any(|stem| key.starts_with(&format!("{table}{stem}")))
+                    && (!is_replaced || origin_of(key) <= last)
+            };
+            let dropped: Vec<_> =
+                self.given.keys().filter(|key| is_dropped(key)).cloned().collect();
+            let is_key = |key: &String| key.ends_with("_command") || key.ends_with("_variable");
+            self.lost_keys.retain(|other| *other != table || !is_replaced);
+            self.lost_keys.extend((!is_replaced && dropped.iter().any(is_key)).then_some(table));
+            self.given.retain(|key, _| !dropped.contains(key));
+            values.retain(|key, _| !dropped.contains(key));
+            values.extend(layer::defaults().into_iter().filter(|(key, _)| dropped.contains(key)));
         }
     }
 

@@ -40,6 +40,9 @@ pub struct ModelSettings {
     /// True of a verifier that is served elsewhere, and so must not be sent the main model's key.
     #[serde(skip)]
     pub has_own_endpoint: bool,
+    /// True if the settings' key was for another server, so the vendor's must not stand in for it.
+    #[serde(skip)]
+    pub has_lost_key: bool,
 }
 
 /// The kind of service or program that serves a model.
@@ -101,6 +104,7 @@ impl ModelSettings {
             headers: same_endpoint.headers.clone().into_iter().chain(own.headers).collect(),
             reasoning_effort: own.reasoning_effort.or(same_model.reasoning_effort),
             has_own_endpoint: is_elsewhere,
+            has_lost_key: own.has_lost_key || same_endpoint.has_lost_key,
             ..own
         })
     }

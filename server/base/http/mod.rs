@@ -23,7 +23,8 @@ pub fn client(url: &Url, ca_file: Option<&Path>) -> Result<Client> {
     if is_local(url) {
         builder = builder.no_proxy();
     }
-    if url.scheme() == "http" {
+    let proxy = proxy_variable(url).and_then(|name| std::env::var(name).ok()).unwrap_or_default();
+    if url.scheme() == "http" && !proxy.trim().to_lowercase().starts_with("https:") {
         // Loading the system's certificates fails where there are none, as in a bare container.
         builder = builder.tls_certs_only([]);
     } else {

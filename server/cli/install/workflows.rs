@@ -60,6 +60,11 @@ struct Workflow<'a> {
     provider: Provider,
     model: Option<&'a str>,
     base_url: Option<&'a str>,
+    /// The variable that holds the model's key.
+    key: &'static str,
+    key_header: Option<&'a str>,
+    /// Whether the user has `model.headers`, which may be secret and so are not written out.
+    lacks_headers: bool,
     source: Option<&'a str>,
     revision: &'a str,
 }
@@ -120,6 +125,15 @@ impl<'a> Workflow<'a> {
         let model = choose(&arguments.model, &own.name);
         let base_url = choose(&arguments.base_url, &own.base_url);
         let name = provider.name();
+        let is_own_server = own.provider == Some(provider) && arguments.base_url.is_none();
+        let key_header = own.api_key_header.as_deref().filter(|_| is_own_server);
+        let lacks_headers = is_own_server && !own.headers.is_empty();
+        // The vendor's variable would invite the vendor's key, which is not for that server.
+        let has_other_key = base_url.is_some()
+            && is_own_server
+            && (own.api_key_variable.is_some() || own.api_key_command.is_some());
+        let key =
+            provider.vendor_variable().filter(|_| !has_other_key).unwrap_or("SECONDLOOK_API_KEY");
         ensure!(
             model.is_some() || provider == Provider::Anthropic,
             "{name} has no default model; pass --model"
@@ -132,7 +146,18 @@ impl<'a> Workflow<'a> {
         let source = arguments.source.as_deref();
         source.map(|url| check_url("--source", url)).transpose()?;
         base_url.map(|url| check_url("the model's base URL", url)).transpose()?;
-        Ok(Self { kind, forge, provider, model, base_url, source, revision: &arguments.revision })
+        Ok(Self {
+            kind,
+            forge,
+            provider,
+            model,
+            base_url,
+            key,
+            key_header,
+            lacks_headers,
+            source,
+            revision: &arguments.revision,
+        })
     }
 
     /// The file's text. `folder` is where it will be.
@@ -154,7 +179,7 @@ impl<'a> Workflow<'a> {
         let variables = self.variables()?;
         let mut values = vec![
             ("variables", variables.as_str()),
-            ("key", self.key()),
+            ("key", self.key),
             ("token", self.forge.token_variable()),
             ("resolve", include_str!("templates/resolve.sh")),
             ("build", include_str!("templates/build.sh")),
@@ -179,6 +204,7 @@ impl<'a> Workflow<'a> {
             ("SECONDLOOK_PROVIDER", Some(self.provider.name())),
             ("SECONDLOOK_MODEL", self.model),
             ("SECONDLOOK_BASE_URL", self.base_url),
+            ("SECONDLOOK_API_KEY_HEADER", self.key_header),
             ("SECONDLOOK_SOURCE", self.source),
             ("SECONDLOOK_REVISION", Some(self.revision)),
         ];
@@ -196,10 +222,6 @@ impl<'a> Workflow<'a> {
             lines += "ANTHROPIC_WORKSPACE_ID: ${{ vars.ANTHROPIC_WORKSPACE_ID }}\n";
         }
         Ok(lines)
-    }
-
-    fn key(&self) -> &'static str {
-        self.provider.vendor_variable().unwrap_or("SECONDLOOK_API_KEY")
     }
 
     fn path(&self, root: &Path) -> PathBuf {
@@ -222,8 +244,11 @@ impl<'a> Workflow<'a> {
     }
 
     fn next_steps(&self, path: &Path) -> Vec<String> {
-        let key = self.key();
-        let provider = self.provider.name();
+        let key = self.key;
+        let provider = self
+            .base_url
+            .filter(|_| key == "SECONDLOOK_API_KEY" && self.provider.vendor_variable().is_some());
+        let provider = provider.unwrap_or(self.provider.name());
         let is_gitlab = self.forge == ForgeKind::Gitlab;
         let store = if is_gitlab { "masked CI/CD variable" } else { "Actions secret" };
         let is_hosted = self.provider.vendor_variable().is_some();
@@ -234,6 +259,13 @@ impl<'a> Workflow<'a> {
             steps.push(
                 "If that key is not tied to one workspace, set the repository variable \
                  ANTHROPIC_WORKSPACE_ID."
+                    .into(),
+            );
+        }
+        if self.lacks_headers {
+            steps.push(
+                "Your `model.headers` are not in the workflow. If the server needs them, have a step \
+                 write them to the runner's own settings file."
                     .into(),
             );
         }

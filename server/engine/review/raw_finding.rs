@@ -1,6 +1,7 @@
 //! A finding as the finder words it, before it is placed.
 
 use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use base::finding::Severity;
@@ -11,7 +12,7 @@ use base::finding::Severity;
 #[schemars(description = "")]
 pub struct Submission {
     /// One or two sentences on what the change does.
-    #[serde(default, deserialize_with = "or_empty")]
+    #[serde(default, deserialize_with = "if_readable")]
     #[schemars(!default, with = "String")]
     pub summary: String,
     pub findings: Vec<RawFinding>,
@@ -36,6 +37,8 @@ pub struct RawFinding {
     pub title: String,
     pub message: String,
     pub replacement: Option<String>,
+    #[serde(default, deserialize_with = "if_readable")]
+    #[schemars(!default, with = "Option<Vec<Evidence>>")]
     pub related: Option<Vec<Evidence>>,
     pub rule: Option<String>,
 }
@@ -80,6 +83,13 @@ fn on_any_scale<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Severity, 
 fn as_hint<'de, D: Deserializer<'de>>(deserializer: D) -> Result<usize, D::Error> {
     let written = serde_json::Value::deserialize(deserializer)?.to_string();
     Ok(written.trim_matches('"').parse().unwrap_or_default())
+}
+
+/// Reads a part that a finding can do without, so that a fault in it does not cost the finding.
+fn if_readable<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Ok(serde_json::from_value(serde_json::Value::deserialize(deserializer)?).unwrap_or_default())
 }
 
 /// Deserializes a string, and takes `null` for an empty one.

@@ -87,7 +87,13 @@ pub fn save<'a>(job: &'a Job, choice: &'a ModelSettings) -> BoxFuture<'a, Result
                 && *origin == SettingsOrigin::Environment
                 && config.given.get(key).is_none_or(|(saved, _)| saved != value)
         });
-        let overridden = overridden.map(|(key, _)| key).collect();
+        let mut overridden: Vec<_> = overridden.map(|(key, _)| key).collect();
+        let has_own_key =
+            std::env::var("SECONDLOOK_API_KEY").is_ok_and(|key| !key.trim().is_empty());
+        let key_settings = ["model.api_key_command", "model.api_key_variable"].map(str::to_owned);
+        overridden.extend(
+            key_settings.into_iter().filter(|key| has_own_key && config.given.contains_key(key)),
+        );
         Ok(SavedModel { description, calls_tools, file: edit.file, backup, overridden })
     }
     .boxed()

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use toml_edit::{DocumentMut, TableLike};
 
-use base::config::{self, Config, ModelSettings};
+use base::config::{self, Config, ModelSettings, Settings};
 use base::path::canonical;
 use base::store;
 use base::text::Text;
@@ -41,14 +41,32 @@ impl SettingsFileEdit {
         let old_bytes = store::read_small(&file).with_context(|| format!("cannot read {name}"))?;
         let old = Text::decode(old_bytes.as_deref().unwrap_or_default());
         let old = old.with_context(|| format!("{name} is not text"))?;
-        let earlier = Config::of_user_text(old.as_str())?.settings.model;
+        let Settings { model: earlier, verifier, .. } =
+            Config::of_user_text(old.as_str())?.settings;
         let mut document: DocumentMut = old.as_str().replace("\r\n", "\n").parse()?;
+        let address = |settings: &ModelSettings| {
+            settings.base_url.as_deref().map(|url| url.trim().trim_end_matches('/').to_owned())
+        };
+        // With no provider in the file, a vendor's key has been choosing it.
+        let is_vendor = choice.provider.is_some_and(|it| it.vendor_variable().is_some());
+        let is_elsewhere = earlier.provider.map_or(!is_vendor, |it| Some(it) != choice.provider)
+            || address(choice).is_some_and(|url| url != address(&earlier).unwrap_or_default());
         let table_name = spelling_in(document.as_table(), "model");
+        if is_elsewhere {
+            document
+                .retain(|name, _| name == table_name || !name.trim().eq_ignore_ascii_case("model"));
+            let name = spelling_in(document.as_table(), "verifier");
+            let inherited = document.get_mut(&name).and_then(toml_edit::Item::as_table_like_mut);
+            // Its name is of a model at the old server.
+            if let Some(table) =
+                inherited.filter(|_| verifier.provider.is_none() && verifier.base_url.is_none())
+            {
+                table.clear();
+            }
+        }
         let table = document.entry(&table_name).or_insert(toml_edit::table()).as_table_like_mut();
         let table = table.context("`model` is no table")?;
 
-        let is_elsewhere = earlier.provider != choice.provider
-            || (choice.base_url.is_some() && choice.base_url != earlier.base_url);
         if is_elsewhere {
             table.clear();
         }
@@ -60,7 +78,7 @@ impl SettingsFileEdit {
         }
         for (key, value) in json!(choice).as_object().into_iter().flatten() {
             let value = match value {
-                Value::String(text) => toml_edit::value(text),
+                Value::String(text) if !text.is_empty() => toml_edit::value(text),
                 Value::Number(number) => toml_edit::value(number.as_i64().context("too large")?),
                 _ => continue,
             };

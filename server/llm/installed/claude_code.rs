@@ -1,16 +1,20 @@
 //! Claude Code, in its print mode.
 
+use std::path::PathBuf;
+
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
 use tokio::process::Command;
 
-use super::run::{Launch, RunEvent};
+use super::run::{Launch, RunEvent, bypassing_proxies};
 use super::tool_server::MCP_PATH;
 use super::{Program, SERVER, TOKEN_VARIABLE, other_tools};
+use crate::ModelError;
 use crate::failure::{self, excerpt};
 use crate::formats::{anthropic_level, list, text};
 use crate::rejection::is_overflow;
 use base::budget::Usage;
+use base::store;
 
 const FLAGS: &[&str] = &[
     "--print",
@@ -37,6 +41,9 @@ const VARIABLES: &[(&str, &str)] = &[
     ("ENABLE_TOOL_SEARCH", "false"),
     ("MAX_MCP_OUTPUT_TOKENS", "100000"),
 ];
+
+const REFUSED: &str = "Claude Code's model declined to answer; try another model";
+const CUT_OFF: &str = "Claude Code's reply was cut off; raise `model.max_output_tokens`";
 
 /// The [`Program`] `claude`.
 pub struct ClaudeCode;
@@ -86,10 +93,15 @@ impl Program for ClaudeCode {
         if let Some(tokens) = launch.settings.max_output_tokens {
             variables["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = tokens.to_string().into();
         }
+        for (name, hosts) in bypassing_proxies(hosts_without_proxy()) {
+            variables[name] = hosts.into();
+        }
+        // The user's style and language are for their own conversations.
+        let settings = json!({"disableAllHooks": true, "outputStyle": "default", "language": "", "env": variables});
         command.args(FLAGS).envs(VARIABLES.iter().copied()).args(["--tools", ""]);
         for (flag, name, content) in [
             ("--mcp-config", "mcp.json", json!({"mcpServers": {SERVER: server}})),
-            ("--settings", "settings.json", json!({"disableAllHooks": true, "env": variables})),
+            ("--settings", "settings.json", settings),
         ] {
             let file = launch.system_file.with_file_name(name);
             std::fs::write(&file, content.to_string())?;
@@ -122,7 +134,11 @@ impl Program for ClaudeCode {
                 }
                 Some(RunEvent::Activity(format!("claude is retrying: {cause}")))
             }
-            ("stream_event", _) => count(&event["event"], usage),
+            ("stream_event", _) => match text(&event["event"]["delta"]["stop_reason"]) {
+                "refusal" => return Err(ModelError::Refused(REFUSED.to_owned()).into()),
+                "max_tokens" => return Err(ModelError::CutOff(CUT_OFF.to_owned()).into()),
+                _ => count(&event["event"], usage),
+            },
             // A run that failed may have the subtype `success`.
             ("result", _) if event["is_error"] == false => {
                 Some(RunEvent::Ended(text(&event["result"]).to_owned()))
@@ -155,6 +171,17 @@ impl ClaudeCode {
             None => Ok(()),
         }
     }
+}
+
+/// The `NO_PROXY` in the user's settings for Claude Code, which ours take the place of.
+fn hosts_without_proxy() -> Option<String> {
+    let folder = crate::key::variable("CLAUDE_CONFIG_DIR").map(PathBuf::from);
+    let folder = folder.or_else(|| Some(store::home_dir().ok()?.join(".claude")))?;
+    let settings: Value =
+        serde_json::from_slice(&store::read_small(&folder.join("settings.json")).ok()??).ok()?;
+    ["NO_PROXY", "no_proxy"]
+        .into_iter()
+        .find_map(|name| Some(settings["env"][name].as_str()?.to_owned()))
 }
 
 /// Gathers a reply's token counts from the events of its stream, and reports them at its end.

@@ -202,8 +202,9 @@ impl InstalledAgent {
                     );
                 }
                 RunEvent::Called(call) => {
+                    let calls = run.with_twins(call).await;
                     request.program.put(run);
-                    return Ok(Reply { text: String::new(), calls: vec![call], raw: Value::Null });
+                    return Ok(Reply { text: String::new(), calls, raw: Value::Null });
                 }
                 RunEvent::Ended(text) => {
                     return Ok(Reply { text, calls: Vec::new(), raw: Value::Null });

@@ -11,8 +11,9 @@ use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::tool_server::{Arrival, CallAnswer, ToolServer};
+use super::tool_server::{Arrival, CallAnswer, ToolServer, is_ending};
 use super::{InstalledAgent, Program, TOKEN_VARIABLE};
+use crate::ModelError;
 use crate::conversation::{Message, ToolCall, ToolSpec};
 use crate::failure::excerpt;
 use base::budget::{Budget, Usage};
@@ -21,6 +22,10 @@ use base::process::{self, Group, PrivateFolder};
 
 /// How long a call waits for the token counts of the reply that made it, which may come after it.
 const COUNT_DELAY: Duration = Duration::from_millis(500);
+/// The same for a call that hands in a result. The rest of its reply may hold another, or a refusal.
+const ENDING_DELAY: Duration = Duration::from_secs(10);
+/// How long after the end of a reply its last call may arrive.
+const TWIN_DELAY: Duration = Duration::from_millis(250);
 
 /// What a [`Program`] needs to start one run.
 pub(super) struct Launch<'a> {
@@ -58,6 +63,7 @@ pub(super) enum RunEvent {
 pub struct Run {
     program: &'static dyn Program,
     _group: Group,
+    _guard: Option<Child>,
     child: Child,
     lines: Split<BufReader<ChildStdout>>,
     errors: AbortOnDropHandle<Vec<u8>>,
@@ -68,8 +74,8 @@ pub struct Run {
     deadline: Instant,
     /// The call or the end that is to be reported once its reply is counted, or at this time.
     next: Option<(RunEvent, Instant)>,
-    /// Takes the result of the call that was last reported.
-    answer: Option<oneshot::Sender<CallAnswer>>,
+    /// Take the result of the calls that were last reported.
+    answers: Vec<oneshot::Sender<CallAnswer>>,
     /// What to charge if the latest request is never counted.
     uncounted: Option<(Budget, Usage)>,
     has_counted: bool,
@@ -93,7 +99,7 @@ impl Run {
         std::fs::write(&system_file, system)?;
         let server = ToolServer::start(tools, limits.message_bytes).await?;
         let mut command = process::coding_agent(&agent.executable, &empty);
-        command.env(TOKEN_VARIABLE, &server.token).envs(bypassing_proxies());
+        command.env(TOKEN_VARIABLE, &server.token).envs(bypassing_proxies(None));
         let launch = Launch {
             settings,
             url: &server.url,
@@ -115,6 +121,7 @@ impl Run {
         let request_time = Duration::from_secs(limits.model_request_seconds);
         Ok(Self {
             program: *program,
+            _guard: group.guard(),
             _group: group,
             child,
             lines: BufReader::new(stdout).split(b'\n'),
@@ -125,7 +132,7 @@ impl Run {
             request_time,
             deadline: after(request_time),
             next: None,
-            answer: None,
+            answers: Vec::new(),
             uncounted: None,
             has_counted: false,
             calls: 0,
@@ -149,7 +156,9 @@ impl Run {
             }
         }
         // If the program has gone, its output says why.
-        self.answer.take().map(|sender| sender.send(answer));
+        for sender in self.answers.drain(..) {
+            _ = sender.send(answer.clone());
+        }
         self.deadline = after(self.request_time);
         self
     }
@@ -191,10 +200,8 @@ impl Run {
                     match arrival {
                         Arrival::ModelRequest(body) => return Ok(RunEvent::WouldSend(body)),
                         Arrival::Call { name, arguments, answer } => {
-                            self.calls += 1;
-                            self.answer = Some(answer);
-                            let id = format!("call_{}", self.calls);
-                            self.defer(RunEvent::Called(ToolCall { id, name, arguments: Ok(arguments) }));
+                            let call = self.accept(name, arguments, answer);
+                            self.defer(RunEvent::Called(call));
                         }
                     }
                     continue;
@@ -218,16 +225,42 @@ impl Run {
                 }
                 Ok(None) => {}
                 Err(error) => {
-                    // A request that failed is not billed.
-                    self.uncounted = None;
+                    // A request that failed is not billed, but a reply of no use is.
+                    if !error.is::<ModelError>() {
+                        self.uncounted = None;
+                    }
                     return Err(error);
                 }
             }
         }
     }
 
+    /// The call, and any others that the same reply makes beside one that hands in a result.
+    pub(super) async fn with_twins(&mut self, call: ToolCall) -> Vec<ToolCall> {
+        let mut calls = vec![call];
+        while is_ending(&calls[0].name)
+            && let Ok(Some(Arrival::Call { name, arguments, answer })) =
+                tokio::time::timeout(TWIN_DELAY, self.server.arrivals.recv()).await
+        {
+            calls.push(self.accept(name, arguments, answer));
+        }
+        calls
+    }
+
+    fn accept(
+        &mut self,
+        name: String,
+        arguments: Value,
+        answer: oneshot::Sender<CallAnswer>,
+    ) -> ToolCall {
+        self.calls += 1;
+        self.answers.push(answer);
+        ToolCall { id: format!("call_{}", self.calls), name, arguments: Ok(arguments) }
+    }
+
     fn defer(&mut self, event: RunEvent) {
-        self.next = Some((event, after(COUNT_DELAY)));
+        let hands_in = matches!(&event, RunEvent::Called(call) if is_ending(&call.name));
+        self.next = Some((event, after(if hands_in { ENDING_DELAY } else { COUNT_DELAY })));
     }
 
     /// The error for a program that closed its output with no result.
@@ -268,10 +301,11 @@ fn after(time: Duration) -> Instant {
     Instant::now() + time.min(Duration::from_hours(24 * 365))
 }
 
-/// The variables that keep the program's calls to our server from going through a proxy.
-fn bypassing_proxies() -> [(&'static str, String); 2] {
+/// The variables that keep the program's calls to our server from going through a proxy. `own` is
+/// the program's own list of hosts that need none, if it has one.
+pub(super) fn bypassing_proxies(own: Option<String>) -> [(&'static str, String); 2] {
     let names = ["NO_PROXY", "no_proxy"];
-    let hosts = match names.into_iter().find_map(crate::key::variable) {
+    let hosts = match own.or_else(|| names.into_iter().find_map(crate::key::variable)) {
         Some(all) if all == "*" => all,
         Some(some) => format!("{some},127.0.0.1"),
         None => "127.0.0.1".to_owned(),

@@ -56,7 +56,7 @@ pub enum Arrival {
 }
 
 /// What the program is told of a call.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct CallAnswer {
     pub text: String,
     pub is_error: bool,
@@ -138,11 +138,18 @@ impl ServerHandler for Handler {
     }
 }
 
+/// Whether the tool hands in an agent's result, after which its program is ended.
+pub fn is_ending(tool: &str) -> bool {
+    tool.starts_with("submit_")
+}
+
 fn listed(tool: &ToolSpec) -> Value {
     json!({
         "name": tool.name,
         "description": tool.description,
         "inputSchema": tool.parameters,
+        // Both programs then make two such calls in one reply at once, so that neither is missed.
+        "annotations": {"readOnlyHint": is_ending(tool.name)},
         "_meta": {"anthropic/maxResultSizeChars": RESULT_CHARACTERS},
     })
 }

@@ -240,3 +240,46 @@ fn a_socks_proxy_is_used_and_resolves_the_name() {
     project.set_env("ALL_PROXY", "socks5h://127.0.0.1:0");
     assert_has(&project.review(&["--no-cache"]).error(), &["check the proxy in ALL_PROXY"]);
 }
+
+#[test]
+fn a_key_never_follows_a_change_of_provider_or_server() {
+    let [gateway, vendor] =
+        [Wire::Chat, Wire::Anthropic].map(|it| ModelServer::start(it, |_| submit()));
+    let mut project = faulty_project();
+    project.set_env("ANTHROPIC_API_KEY", KEY);
+    project.set_env("ANTHROPIC_BASE_URL", &vendor.url());
+    project.set_env("OTHER_KEY", "the-key-of-another-company");
+    let keys = ["api_key_variable = 'OTHER_KEY'", "api_key_command = 'echo another-key'"];
+    for key in keys {
+        let url = gateway.url();
+        project.user_settings(&format!(
+            "[model]\nprovider = 'openai-compatible'\nbase_url = '{url}'\n{key}\n"
+        ));
+        found_the_fault(&project.review(&["--provider=anthropic", "--model=scripted"]));
+    }
+    let requests = vendor.requests().len();
+    project.set_env("SECONDLOOK_BASE_URL", &vendor.url());
+    for key in keys {
+        let url = gateway.url();
+        project.user_settings(&format!(
+            "[model]\nprovider = 'anthropic'\nbase_url = '{url}'\n{key}\n"
+        ));
+        assert_has(
+            &project.review(&["--no-cache"]).error(),
+            &["for this one, set SECONDLOOK_API_KEY"],
+        );
+    }
+    assert_eq!((gateway.requests().len(), vendor.requests().len()), (0, requests));
+}
+
+#[test]
+fn a_workflow_for_a_cloud_has_its_header_and_does_not_ask_for_the_vendors_key() {
+    let (server, project) = (ModelServer::chat(|_| submit()), faulty_project());
+    project.user_settings(&documented("Claude on Bedrock", &server));
+    let workflow = project.run(&["install", "review", "--forge=github", "--print"]).stdout;
+    assert_has(
+        &workflow,
+        &["SECONDLOOK_API_KEY_HEADER: \"Authorization\"", "secrets.SECONDLOOK_API_KEY"],
+    );
+    assert_lacks(&workflow, &["ANTHROPIC_API_KEY"]);
+}

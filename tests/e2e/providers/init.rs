@@ -133,3 +133,21 @@ fn an_editor_is_offered_the_same() {
     assert_eq!(client.review()["verdict"], "needs_changes");
     client.diagnostics_on("cart.py", &[1]);
 }
+
+#[test]
+fn the_same_server_keeps_its_key_and_another_gets_nothing_of_it() {
+    let (server, project) = (model(Wire::Chat), bare_project());
+    let (url, key) = (server.url(), format!("api_key_command = 'echo {KEY}'"));
+    project.user_settings(&format!(
+        "[model]\nprovider = 'openai-compatible'\nbase_url = '{url}/'\n{key}\n"
+    ));
+    init(&project, &server, &["--model", MODEL]).json(0);
+    assert_has(&saved(&project), &[&key]);
+
+    project.user_settings(
+        "[Model]\nprovider = 'anthropic'\n[model]\nheaders = { x-old = 'a' }\n[verifier]\nname = 'claude-old'\n",
+    );
+    init(&project, &server, &["--model", MODEL, "--api-key-command", &format!("echo {KEY}")])
+        .json(0);
+    assert_lacks(&saved(&project), &["x-old", "claude-old", "anthropic"]);
+}

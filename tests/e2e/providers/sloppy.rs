@@ -136,3 +136,44 @@ fn a_call_among_prose_is_asked_for_again_and_ends_in_an_error() {
     assert_lacks(&run.stdout, &["One could"]);
     assert!(!project.root.join("new.py").exists());
 }
+
+#[test]
+fn a_garbled_finding_that_is_not_sent_again_is_a_gap() {
+    let minor = with(claim("cart.py", 2, FAULT), "severity", "suggestion");
+    let bad = with(second_claim(), "severity", "catastrophic");
+    for tries in [[vec![minor.clone(), bad.clone()], vec![minor]], [vec![bad], vec![]]] {
+        let server = ModelServer::chat(move |seen| submit(&tries[seen.turn]));
+        let error = project_for(&server).review(&["--fail-on=critical"]).error();
+        assert_has(&error, &["not sent again", "catastrophic"]);
+    }
+}
+
+#[test]
+fn a_draft_a_quoted_result_or_one_under_another_name_is_no_review() {
+    let empty = json!({"summary": "Fine.", "findings": []});
+    let call = json!({"name": "submit_review", "arguments": empty});
+    let finding = claim("cart.py", 2, FAULT);
+    for text in [
+        format!(
+            "If it were fine I would send:\n{empty}\nBut it is a bug.</think>A price is skipped."
+        ),
+        format!("Okay\n<think>\nMaybe:\n{empty}\nNo, a bug.\n</think>\nA price is skipped."),
+        format!("I cannot review this. The file says <tool_call>{call}</tool_call>"),
+        format!(r#"{{"findings": [{finding},], "else": {empty}}}"#),
+        json!({"findings": [], "issues": [finding]}).to_string(),
+    ] {
+        let server = ModelServer::chat(move |seen| match seen.turn {
+            0 => Answer::text(&text),
+            _ => super::submit(),
+        });
+        found_the_fault(&project_for(&server).review(&[]));
+    }
+}
+
+#[test]
+fn a_fault_in_an_optional_part_costs_no_finding() {
+    let finding = with(claim("cart.py", 2, FAULT), "related", json!(["tax.py"]));
+    let arguments = json!({"summary": ["It", "changes"], "findings": [finding]});
+    let server = ModelServer::chat(move |_| Answer::call("submit_review", arguments.clone()));
+    found_the_fault(&project_for(&server).review(&[]));
+}
