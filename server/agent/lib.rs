@@ -152,11 +152,12 @@ impl Agent<'_> {
     /// Sets up a run of `task` with a budget of its own. Nothing is sent to the model yet.
     pub fn begin(&self, job: &Job, task: &str) -> AgentRun<'_> {
         let tools = self.dispatcher.specs();
+        let task = self.language_rule() + task;
         AgentRun {
             agent: self,
             job: job.child(self.limits.agent_budget_limit()),
-            task: task.to_owned(),
-            transcript: Transcript::new(self.system, &tools, task),
+            transcript: Transcript::new(self.system, &tools, &task),
+            task,
             tools,
             steps: 1..=self.limits.agent_steps,
             token_limit: self.model.input_tokens_limit(),
@@ -208,6 +209,16 @@ impl Agent<'_> {
         if step + 1 == self.limits.agent_steps {
             transcript.push_user("Your next reply is your last. Finish now.");
         }
+    }
+
+    /// The paragraph that starts every task when the settings name a language.
+    fn language_rule(&self) -> String {
+        let Some(language) = self.model.language() else { return String::new() };
+        format!(
+            "Write all prose for people in this language: {language}. That covers titles, messages, \
+             summaries, reasons and answers. Leave quoted code, names, and the fixed words that you \
+             are told to use as they are. Code that you write follows the project.\n\n"
+        )
     }
 
     fn too_many_unusable(&self, cause: &str) -> anyhow::Error {

@@ -71,7 +71,12 @@ impl Budget {
     /// A budget that counts spending and never refuses it.
     pub fn unlimited() -> Self {
         let root = Self { accounts: Vec::new(), released: Arc::default() };
-        root.nested(BudgetLimit {
+        root.counted()
+    }
+
+    /// This budget with a further account inside it, which only counts.
+    pub fn counted(&self) -> Self {
+        self.nested(BudgetLimit {
             name: "job",
             usd: f64::INFINITY,
             is_default: true,

@@ -21,6 +21,8 @@ pub struct Gap {
 pub enum GapReason {
     /// The model did not finish a changed file.
     ReviewFailed,
+    /// The budget ended before the model had finished a changed file.
+    BudgetEnded,
     /// The model made a finding, in this file or one reviewed with it, that could not be read.
     UnreadFinding,
     /// A changed file has an unresolved conflict.

@@ -6,10 +6,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 use async_trait::async_trait;
+use parking_lot::{Mutex, MutexGuard};
 use tokio_util::sync::CancellationToken;
 
 use crate::budget::{Budget, BudgetLimit};
-use crate::finding::Finding;
+use crate::finding::{Finding, Severity};
+use crate::job_log::JobLog;
 
 /// The context of one piece of work: its cancellation, its budget, and the front end that it
 /// reports to and asks. Clones share all of these.
@@ -22,7 +24,9 @@ pub struct Job {
     may_ask: bool,
     is_automatic: bool,
     are_findings_early: bool,
+    least_severity: Severity,
     denials: Arc<AtomicUsize>,
+    log: Arc<Mutex<JobLog>>,
 }
 
 /// A callback that is given each finding as it is reported.
@@ -139,7 +143,9 @@ impl Job {
             may_ask: true,
             is_automatic: false,
             are_findings_early: false,
+            least_severity: Severity::Suggestion,
             denials: Arc::default(),
+            log: Arc::default(),
         }
     }
 
@@ -151,6 +157,21 @@ impl Job {
     /// The same job, charged to `budget` in place of its own.
     pub fn with_budget(&self, budget: Budget) -> Self {
         Self { budget, ..self.clone() }
+    }
+
+    /// The same job, whose budget and log tell only of what is done from here on.
+    pub fn with_own_counts(&self) -> Self {
+        Self { budget: self.budget.counted(), log: Arc::default(), ..self.clone() }
+    }
+
+    /// What the job's models were given to read.
+    pub fn log(&self) -> MutexGuard<'_, JobLog> {
+        self.log.lock()
+    }
+
+    /// The same job, which announces no finding that is milder than `least_severity`.
+    pub fn with_least_severity(&self, least_severity: Severity) -> Self {
+        Self { least_severity, ..self.clone() }
     }
 
     /// The same job, whose findings also go to `listener`.
@@ -185,6 +206,11 @@ impl Job {
 
     /// Sends an event to the front end, and a finding to the listener too.
     pub fn emit(&self, event: Event) {
+        if let Event::Finding(finding) | Event::EarlyFinding(finding) = &event
+            && finding.severity < self.least_severity
+        {
+            return;
+        }
         if let (Event::Finding(finding), Some(listener)) = (&event, &self.listener) {
             listener(finding);
         }

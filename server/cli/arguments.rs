@@ -5,10 +5,13 @@ use std::path::PathBuf;
 use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
 use serde_json::json;
 
+use super::ask::AskArguments;
 use super::eval::EvalArguments;
 use super::heal::HealArguments;
+use super::history::HistoryArguments;
 use super::init::InitArguments;
 use super::install::InstallTarget;
+use super::list::{ListArguments, ShowArguments};
 use super::map::MapArguments;
 use super::mcp::McpArguments;
 use super::prove::ProveArguments;
@@ -45,11 +48,20 @@ const EXIT_CODES: &str = "Exit codes: 0 done, 1 --fail-on was reached, eval saw 
 /// Clap drops a requirement when something that conflicts with it is given.
 const LOCAL_SCOPES: [&str; 4] = ["staged", "commit", "against", "branch"];
 
+/// `fix` needs one of these.
+const WHAT_TO_FIX: [&str; 7] = ["ids", "all", "error", "issue", "sentry", "undo", "interactive"];
+
 /// A subcommand, with its arguments.
 #[derive(Subcommand)]
 pub enum CliCommand {
     /// Review a change; by default, everything that is not committed
     Review(ReviewArguments),
+    /// List the open findings, one to a line, with no model call
+    List(ListArguments),
+    /// Show one finding whole
+    Show(ShowArguments),
+    /// Ask a question about a finding
+    Ask(AskArguments),
     /// Show a finding with a test that passes before the change and fails after it
     Prove(ProveArguments),
     /// Fix findings of the last review, an error or an issue
@@ -66,8 +78,10 @@ pub enum CliCommand {
     Upgrade(UpgradeArguments),
     /// Show the application's tables and models, or one table or route
     Map(MapArguments),
-    /// Stop showing a finding, and remember why
+    /// Stop showing findings, and remember why
     Dismiss(DismissArguments),
+    /// List past reviews and fixes with their cost, or show what one read and dropped
+    History(HistoryArguments),
     /// Measure a model's reviews and fixes on cases with known answers
     Eval(EvalArguments),
     /// Find a model that you have, test it and save the choice
@@ -149,6 +163,9 @@ pub struct ReviewArguments {
     /// Ask the model and run the analyzers again, even about files that have not changed
     #[arg(long)]
     pub no_cache: bool,
+    /// List the files, their rules and the estimated cost, and send nothing
+    #[arg(long, conflicts_with = "comment")]
+    pub dry_run: bool,
     #[command(flatten)]
     pub model: ModelArguments<ReviewFormat>,
 }
@@ -156,9 +173,10 @@ pub struct ReviewArguments {
 /// The arguments of `fix`.
 #[derive(Args)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
-#[command(group = clap::ArgGroup::new("what").required(true))]
+#[command(group = clap::ArgGroup::new("what"))]
+#[command(group = clap::ArgGroup::new("any").required(true).multiple(true).args(WHAT_TO_FIX))]
 pub struct FixArguments {
-    /// Findings, by the ids that `review` printed
+    /// Findings, by the ids that `review` printed or the starts of those
     #[arg(value_name = "ID", group = "what")]
     pub ids: Vec<String>,
     /// Fix every open finding of the last review; with none, review first
@@ -176,6 +194,9 @@ pub struct FixArguments {
     /// Take back the last fix, keeping other edits made since
     #[arg(long, group = "what", conflicts_with = "dry_run")]
     pub undo: bool,
+    /// Go through the open findings, or those named, and decide about each with its tested patch
+    #[arg(short, long, conflicts_with_all = ["error", "issue", "sentry", "undo", "dry_run", "output"])]
+    pub interactive: bool,
     /// Add the test that proved each finding to the project
     #[arg(long, conflicts_with_all = ["error", "issue", "sentry", "undo"])]
     pub with_test: bool,
@@ -192,15 +213,19 @@ pub struct FixArguments {
 /// The arguments of `dismiss`.
 #[derive(Args)]
 pub struct DismissArguments {
-    /// The id that `review` printed
-    pub id: String,
+    /// Findings, by the ids that `review` printed or the starts of those
+    #[arg(value_name = "ID", required_unless_present = "list")]
+    pub ids: Vec<String>,
+    /// List the dismissed findings
+    #[arg(long, conflicts_with_all = ["ids", "reason", "private", "undo"])]
+    pub list: bool,
     /// Why; the verifier reads it when it meets similar findings
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub reason: Option<String>,
     /// For you only: keep it out of the team's file
     #[arg(long)]
     pub private: bool,
-    /// Show the finding again
+    /// Show the findings again
     #[arg(long, conflicts_with = "reason")]
     pub undo: bool,
     /// How to print the result
@@ -246,6 +271,7 @@ pub struct ModelArguments<F: ValueEnum + Send + Sync + 'static = OutputFormat> {
 pub enum ReviewFormat {
     Text,
     Json,
+    Markdown,
     Sarif,
     Github,
     Gitlab,

@@ -9,7 +9,7 @@ use super::arguments::{FixArguments, OutputFormat};
 use super::terminal::{
     BOLD, Terminal, has_person, note, print, print_json, print_raw, safe, text_or_stdin,
 };
-use super::{Invocation, render, undo};
+use super::{Invocation, interactive, render, undo};
 use base::job::Job;
 use base::outcome::Outcome;
 use base::text::printable;
@@ -22,6 +22,11 @@ use repo::history::Conflicts;
 pub async fn run(invocation: &Invocation, arguments: FixArguments) -> Outcome {
     let terminal = Terminal::new(arguments.yes);
     let job = terminal.job();
+    if arguments.interactive {
+        let error = go_through(invocation, &terminal, &job, arguments).await.err();
+        render::close(&job.budget().spent(), error.as_ref());
+        return error.as_ref().map_or(Outcome::Completed, Outcome::of_error);
+    }
     let failed = |error| FixReport { failure: Some(error), ..FixReport::default() };
     let mut report = fix(invocation, &job, &arguments).await.unwrap_or_else(failed);
     terminal.finish();
@@ -55,6 +60,18 @@ pub async fn run(invocation: &Invocation, arguments: FixArguments) -> Outcome {
     }
     render::close(&report.usage, report.failure.as_ref());
     report.outcome()
+}
+
+async fn go_through(
+    invocation: &Invocation,
+    terminal: &Terminal,
+    job: &Job,
+    arguments: FixArguments,
+) -> Result<()> {
+    let session = invocation.session(arguments.model.flags()).await?;
+    let FixArguments { ids, with_test, .. } = arguments;
+    let request = FixRequest { ids, with_test, ..FixRequest::default() };
+    Box::pin(interactive::run(&session, terminal, job, &request)).await
 }
 
 async fn fix(invocation: &Invocation, job: &Job, arguments: &FixArguments) -> Result<FixReport> {

@@ -7,19 +7,25 @@
 //! `mcp`, a [`NextStep`] tells `main` which server to start.
 //!
 //! Results go to stdout and everything else to stderr, through [`terminal`]. A review is formatted
-//! by [`render`] as text, by [`sarif`], or by [`annotations`] for CI. How to review or fix is
+//! by [`render`] and [`index`] as text, by [`sarif`], or by [`annotations`] for CI. How to review or fix is
 //! decided in the engine, never here.
 
 mod annotations;
 mod arguments;
+mod ask;
 mod dismiss;
 mod doctor;
+mod dry_run;
 mod eval;
 mod eval_text;
 mod fix;
 mod heal;
+mod history;
+mod index;
 mod init;
 mod install;
+mod interactive;
+mod list;
 mod map;
 mod mcp;
 mod prove;
@@ -29,6 +35,7 @@ mod review;
 mod run;
 mod sarif;
 mod terminal;
+mod text_editor;
 mod trust;
 mod undo;
 mod upgrade;
@@ -76,6 +83,10 @@ pub async fn run() -> NextStep {
     let invocation = Invocation { folder, trust_repo };
     let outcome = match command {
         CliCommand::Review(arguments) => review::run(&invocation, arguments).await,
+        CliCommand::List(arguments) => list::list(&invocation, &arguments).await,
+        CliCommand::Show(arguments) => list::show(&invocation, &arguments).await,
+        CliCommand::Ask(arguments) => ask::run(&invocation, &arguments).await,
+        CliCommand::History(arguments) => history::run(&invocation, &arguments).await,
         CliCommand::Prove(arguments) => prove::run(&invocation, &arguments).await,
         CliCommand::Fix(arguments) => fix::run(&invocation, arguments).await,
         CliCommand::Run(arguments) => run::run(&invocation, &arguments).await,

@@ -11,7 +11,7 @@ use engine::proof::{ProveReport, ProveRequest, ProveTarget};
 /// The arguments of `prove`.
 #[derive(Args)]
 pub struct ProveArguments {
-    /// The id that `review` printed
+    /// The finding's id, or the start of it
     id: String,
     /// Run the test, and any other command, without asking
     #[arg(long)]

@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Patch, Renderer, Snippet};
 
+use super::index;
 use super::terminal::{BOLD, GREEN, RED, YELLOW, note, print_error, safe};
 use base::budget::Usage;
 use base::finding::{Finding, Proof, Redactor, Severity, Span};
@@ -13,7 +14,6 @@ use base::job::Job;
 use base::path::RepoPath;
 use base::text::{count, one_line, printable};
 use engine::review::{Grouping, ReviewReport, Verdict};
-use repo::SkipReason;
 
 /// The most rows of any list.
 const ROWS_SHOWN: usize = 20;
@@ -97,8 +97,26 @@ pub fn brief(finding: &Finding) -> String {
     safe(&one_line(&format!("{}[{id}]: {title} ({})", severity.name(), site.location())))
 }
 
-/// The text that follows the findings: summaries, skipped files, gaps, cost, next step and verdict.
-pub fn conclusion(report: &ReviewReport) -> String {
+/// One finding by itself, with its code and fix.
+pub fn whole(found: &Finding) -> String {
+    finding(&Redactor::default().finding(found)) + "\n"
+}
+
+/// A model's Markdown, fit for the terminal. Only what is outside code blocks is wrapped.
+pub fn prose(markdown: &str) -> String {
+    let mut is_code = false;
+    let text = safe(markdown);
+    let lines = text.lines().map(|line| {
+        let is_fence = line.trim_start().starts_with("```");
+        is_code ^= is_fence;
+        if is_code || is_fence { line.to_owned() } else { wrap(line, 0) }
+    });
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+/// The text that follows the findings: summaries, skipped files, gaps, cost, the index, the `next`
+/// step and the verdict.
+pub fn conclusion(report: &ReviewReport, next: Option<&str>) -> String {
     let mut output = String::new();
     let findings = &report.findings;
     for paragraph in report.summaries.iter().filter(|summary| !summary.is_empty()) {
@@ -115,25 +133,12 @@ pub fn conclusion(report: &ReviewReport) -> String {
     if let Some(model) = report.model.as_ref().filter(|_| !work.is_empty()) {
         output += &format!("{}: {}\n", safe(model), work.join("; "));
     }
-    // No fix may touch a file that was skipped for being protected.
-    let is_protected = |path: &RepoPath| {
-        report.skipped.iter().any(|file| file.reason == SkipReason::Protected && file.path == *path)
-    };
-    if let Some(first) = findings.iter().find(|finding| !is_protected(&finding.site.path)) {
-        let id = &first.id;
-        let fix = match (report.is_on_checkout(), &report.model) {
-            (false, _) => "check out its branch to fix it, or ".to_owned(),
-            (true, Some(_)) => format!("`secondlook fix {id}`, `secondlook fix --all` or "),
-            // With no model, only a fix that is at hand can be made.
-            (true, None) => (findings.iter().find(|finding| !finding.fix.is_empty()))
-                .map(|finding| format!("`secondlook fix {}` or ", finding.id))
-                .unwrap_or_default(),
-        };
-        output += &match report.pull {
-            Some(_) => format!("Next: {fix}comment `/secondlook dismiss {id} REASON`.\n"),
-            None => format!("Next: {fix}`secondlook dismiss {id}`.\n"),
-        };
+    let index = index::of(report);
+    if !index.is_empty() && !output.is_empty() && !output.ends_with("\n\n") {
+        output += "\n";
     }
+    output += &index;
+    output.extend(next.map(|advice| format!("Next: {advice}\n")));
     // A review that never began has only its error to show.
     if report.failure.is_none() || !output.is_empty() || !findings.is_empty() {
         let style = match report.verdict() {
@@ -254,6 +259,7 @@ fn wrap(text: &str, margin: usize) -> String {
     }
 }
 
-fn width() -> Option<usize> {
+/// The width of the terminal, if stdout is one.
+pub fn width() -> Option<usize> {
     std::io::stdout().is_terminal().then(textwrap::termwidth)
 }

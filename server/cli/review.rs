@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use parking_lot::Mutex;
 
 use super::arguments::{ReviewArguments, ReviewFormat};
 use super::terminal::{Terminal, note, print, print_error, print_json, print_raw, safe};
-use super::{Invocation, annotations, render, sarif};
+use super::{Invocation, annotations, dry_run, index, render, sarif};
 use base::job::Job;
 use base::outcome::Outcome;
 use base::path::{RepoPath, canonical_parent};
-use engine::review::{ReviewReport, ReviewRequest};
+use engine::findings::markdown;
+use engine::review::{NextStep, ReviewReport, ReviewRequest};
 
 /// Runs the review, showing each finding as it comes, and prints the report in the chosen format.
 pub async fn run(invocation: &Invocation, arguments: ReviewArguments) -> Outcome {
@@ -24,16 +25,26 @@ pub async fn run(invocation: &Invocation, arguments: ReviewArguments) -> Outcome
         ReviewFormat::Text => print(&early.lock().in_full(finding)),
         _ => note(&render::brief(finding)),
     });
-    let report = review(invocation, &job, &arguments).await.unwrap_or_else(ReviewReport::failed);
+    let reviewed = review(invocation, &job, &arguments).await;
+    let (report, next) = reviewed.unwrap_or_else(|error| (ReviewReport::failed(error), None));
     terminal.finish();
+    if let Some(preview) = &report.preview {
+        match format {
+            ReviewFormat::Json => print_json(&dry_run::to_json(&report, preview)),
+            _ => print(&safe(&dry_run::text(&report, preview))),
+        }
+        return Outcome::Completed;
+    }
     if format != ReviewFormat::Text {
         note(&safe(&report.text()));
     }
     match format {
         ReviewFormat::Text => {
-            print(&(printer.lock().remaining(&report.findings) + &render::conclusion(&report)));
+            print(&printer.lock().remaining(&report.findings));
+            print(&render::conclusion(&report, next.as_deref()));
         }
         ReviewFormat::Json => print_json(&report.to_json()),
+        ReviewFormat::Markdown => print_raw(&markdown::of_review(&report)),
         ReviewFormat::Sarif => print_json(&sarif::log(&report)),
         ReviewFormat::Github => print_raw(&annotations::github(&report)),
         ReviewFormat::Gitlab => print_json(&annotations::gitlab(&report)),
@@ -42,11 +53,17 @@ pub async fn run(invocation: &Invocation, arguments: ReviewArguments) -> Outcome
     report.outcome()
 }
 
+/// Returns the report, and the advice on what to do next.
 async fn review(
     invocation: &Invocation,
     job: &Job,
     arguments: &ReviewArguments,
-) -> Result<ReviewReport> {
+) -> Result<(ReviewReport, Option<String>)> {
+    ensure!(
+        !arguments.dry_run
+            || matches!(arguments.model.output, ReviewFormat::Text | ReviewFormat::Json),
+        "--dry-run has no findings to print; give it --output text or json"
+    );
     let session = invocation.session(arguments.model.flags()).await?;
     let folder = invocation.folder()?;
     let paths = arguments.paths.iter().map(|path| {
@@ -64,11 +81,17 @@ async fn review(
         no_cache: arguments.no_cache,
         prove: arguments.prove,
         fail_on: arguments.fail_on,
-        is_automatic: false,
+        is_dry_run: arguments.dry_run,
+        ..ReviewRequest::default()
     };
     let report = engine::review::run(&session, job, &request).await;
+    if arguments.dry_run {
+        return Ok((report, None));
+    }
     if let Err(error) = session.findings.save(&report) {
         job.warn(format!("`fix` and editors will not know these findings: {error:#}"));
+        return Ok((report, None));
     }
-    Ok(report)
+    let next = NextStep::after(&session, &report).map(|step| index::advice(&report, &step));
+    Ok((report, next))
 }

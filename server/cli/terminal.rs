@@ -19,7 +19,7 @@ use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
 use base::finding::Finding;
-use base::job::{Event, Frontend, Job};
+use base::job::{Approval, Event, Frontend, Job};
 use base::outcome::describe;
 use base::process;
 use base::secrets::redact;
@@ -102,18 +102,30 @@ impl Terminal {
         self.show_held();
     }
 
+    /// Shows progress again after [`Self::finish`], for further work.
+    pub fn resume(&self) {
+        self.bar.set_style(bar_style(""));
+        self.bar.set_message("");
+        self.bar.reset();
+    }
+
     /// Shows the prompt, and returns the line that the user types.
     pub async fn ask(&self, prompt: &str) -> String {
+        self.read_line(prompt).await.unwrap_or_default()
+    }
+
+    /// Like [`Self::ask`], but `None` at the end of the input.
+    pub async fn read_line(&self, prompt: &str) -> Option<String> {
         let _turn = self.turn.lock().await;
         self.is_asking.store(true, Ordering::Relaxed);
         self.bar.set_draw_target(ProgressDrawTarget::hidden());
         drop(write!(anstream::stderr(), "\r\x1b[2K{prompt}"));
-        let read = || std::io::stdin().lines().next().and_then(Result::ok).unwrap_or_default();
+        let read = || std::io::stdin().lines().next().and_then(Result::ok);
         let answer = tokio::task::spawn_blocking(read).await.unwrap_or_default();
         self.bar.set_draw_target(bar_target());
         self.is_asking.store(false, Ordering::Relaxed);
         self.show_held();
-        answer.trim().to_owned()
+        answer.map(|line| line.trim().to_owned())
     }
 
     /// Lists the options, and returns the index of the one whose number the user types.
@@ -189,6 +201,20 @@ impl Frontend for Terminal {
         }
         let answer = self.ask(&format!("{} [y/N] ", safe(question))).await;
         matches!(answer.to_lowercase().as_str(), "y" | "yes")
+    }
+
+    async fn approve(&self, question: &str, scope: &str) -> Option<Approval> {
+        if self.assume_yes {
+            return Some(Approval::Once);
+        } else if !has_person() {
+            return None;
+        }
+        let prompt = format!("{question} Type a to allow always here, for {scope}. [y/N/a] ");
+        Some(match self.ask(&safe(&prompt)).await.to_lowercase().as_str() {
+            "y" | "yes" => Approval::Once,
+            "a" | "always" | "always here" => Approval::Always,
+            _ => Approval::No,
+        })
     }
 
     async fn choose(

@@ -26,6 +26,7 @@ pub mod explain;
 pub mod findings;
 pub mod fix;
 pub mod heal;
+pub mod history;
 pub mod proof;
 pub mod pull_request;
 pub mod review;

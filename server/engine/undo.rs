@@ -10,6 +10,7 @@ use crate::findings::FindingState;
 use crate::session::Session;
 use base::config::Limits;
 use base::finding::Finding;
+use base::ids;
 use base::job::{Job, StopReason};
 use base::path::RepoPath;
 use repo::history::{
@@ -83,7 +84,10 @@ pub fn run(
                     .find(|entry| entry.label.origin == ChangeOrigin::Fix)
                     .context("there is no fix to undo")?,
                 UndoTarget::Id(id) => {
-                    history.entry(&id.trim().to_lowercase())?.with_context(|| {
+                    let known: Vec<_> = entries.map(|entry| entry.label.id).collect();
+                    let whole = ids::complete(&id, known.iter().map(String::as_str))?;
+                    let whole = whole.map_or_else(|| id.trim().to_lowercase(), str::to_owned);
+                    history.entry(&whole)?.with_context(|| {
                         format!("there is no change `{id}`; `secondlook undo --list` shows the ids")
                     })?
                 }

@@ -34,7 +34,8 @@ pub struct ApprovalStore {
 /// What a question is about, which decides how its answer is remembered.
 #[derive(Clone, Copy)]
 pub enum ApprovalTopic<'a> {
-    /// A review's analyzers, by identity. Nobody is asked about one twice.
+    /// A review's analyzers, by identity. Nobody is asked about one twice, and the answer can be
+    /// "always".
     Analyzers(&'a [String]),
     /// The project's tools on a draft, by identity. Nobody is asked about one twice, and the answer
     /// can be "always".
@@ -93,8 +94,9 @@ impl ApprovalStore {
     ) -> Result<Approval> {
         match topic {
             ApprovalTopic::Analyzers(identities) => {
+                let scope = "these commands, in every review";
                 self.ask_about_programs(identities, async {
-                    once_if(job.confirm(question, timeout).await)
+                    job.approve(question, scope, timeout).await.unwrap_or(Approval::No)
                 })
                 .await
             }

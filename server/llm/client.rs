@@ -11,6 +11,7 @@ use crate::endpoint::Endpoint;
 use crate::installed::InstalledAgent;
 use crate::meter::Meter;
 use crate::thoughts::without_thoughts;
+use base::budget::Usage;
 use base::config::{Config, ModelSettings, Provider};
 use base::job::Job;
 use base::secrets;
@@ -18,6 +19,7 @@ use base::secrets;
 /// A client for one model, with its size limits and its price.
 pub struct Model {
     name: String,
+    language: Option<String>,
     meter: Meter,
     route: Route,
 }
@@ -65,12 +67,23 @@ impl Model {
                 (agent.model(), meter, Route::Installed(Box::new(agent)))
             }
         };
-        Ok(Some(Self { name, meter, route }))
+        let language = config.settings.review.language.as_deref().map(base::text::one_line);
+        Ok(Some(Self { name, language: language.filter(|name| !name.is_empty()), meter, route }))
     }
 
     /// The model's name at its provider, or the provider's if that picks the model.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// The language in which it is to write for people, if the settings name one.
+    pub fn language(&self) -> Option<&str> {
+        self.language.as_deref()
+    }
+
+    /// `usage` with what it would cost, where that is known.
+    pub fn estimate(&self, usage: Usage) -> Usage {
+        self.meter.price.estimate(usage)
     }
 
     /// What a cached result must share with this model. Two servers may give one name to two models.
@@ -81,7 +94,9 @@ impl Model {
             Route::Editor(_) => (Provider::Vscode.name().to_owned(), None),
         };
         let effort = effort.map(|effort| format!(", effort {}", effort.name()));
-        format!("{} at {place}{}", self.name, effort.unwrap_or_default())
+        let language = self.language().map(|language| format!(", in {language}"));
+        let options: String = effort.into_iter().chain(language).collect();
+        format!("{} at {place}{options}", self.name)
     }
 
     /// The provider and model, who is billed, the context's size and the price, in one line with no
@@ -121,6 +136,7 @@ impl Model {
     /// Sends one request and returns the reply, retrying where that can help. An error may be a
     /// [`crate::ModelError`] or a `StopReason`. Dropping the future cancels it.
     pub async fn complete(&self, job: &Job, request: &ModelRequest<'_>) -> Result<Reply> {
+        job.log().models.insert(self.name.clone());
         let reply = match &self.route {
             Route::Api(client) => Box::pin(client.complete(job, &self.meter, request)).await,
             Route::Installed(agent) => Box::pin(agent.complete(job, &self.meter, request)).await,

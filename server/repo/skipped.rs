@@ -65,6 +65,8 @@ pub enum SkipReason {
     Vendored,
     /// Its review did not finish.
     ReviewFailed,
+    /// The budget ended before the model had finished it.
+    BudgetEnded,
 }
 
 impl Skipped {
@@ -117,8 +119,13 @@ impl Skipped {
 
     /// Whether it has changed text that could not be examined, be that source or data.
     pub fn is_unexamined(&self) -> bool {
-        use SkipReason::{ReviewFailed, TooLarge, Unmerged, Unreadable};
-        matches!(self.reason, TooLarge | Unmerged | Unreadable | ReviewFailed)
+        use SkipReason::{TooLarge, Unmerged, Unreadable};
+        matches!(self.reason, TooLarge | Unmerged | Unreadable) || self.is_unfinished()
+    }
+
+    /// Whether the model should have reviewed it, and another try may do so.
+    pub fn is_unfinished(&self) -> bool {
+        matches!(self.reason, SkipReason::ReviewFailed | SkipReason::BudgetEnded)
     }
 }
 

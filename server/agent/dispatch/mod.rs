@@ -196,6 +196,7 @@ impl ToolDispatcher {
             Err(_) => arguments,
         };
         let activity = announce_call(job, name, &arguments);
+        job.log().add_call(&clip(&secrets::redact(&activity), 200));
         let request = RecordedCall { name: name.to_owned(), arguments, max_bytes };
         let context = self.context(job, Caller::Agent, max_bytes);
         let result = as_text(

@@ -281,6 +281,8 @@ fn is_privileged(key: &str, value: &Value, weaker: &SettingValues) -> bool {
     match key {
         "review.base"
         | "review.focus"
+        | "review.language"
+        | "review.min_severity"
         | "review.exclude"
         | "review.rules"
         | "review.on_save_delay_ms"

@@ -13,6 +13,7 @@ use super::extensions::{GuardSettings, ToolSettings};
 use super::hosting::{ForgeSettings, RedmineSettings};
 use super::model::ModelSettings;
 use crate::budget::{BudgetLimit, DAILY};
+use crate::finding::Severity;
 
 /// Every setting, by its table in the settings file.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -60,6 +61,10 @@ pub struct ReviewSettings {
     pub base: Option<String>,
     /// What the model should look at most closely, as with `--focus`.
     pub focus: Option<String>,
+    /// The [language](reviews.md#language-and-severity) of all that the model writes for people, such as `Japanese`.
+    pub language: Option<String>,
+    /// The mildest findings to [show](reviews.md#language-and-severity): `suggestion`, `warning` or `critical`. Milder ones are counted.
+    pub min_severity: Severity,
     /// Globs of files to leave out of reviews.
     pub exclude: Vec<String>,
     /// [Rules](reviews.md#rules) for the model, each with a `text` and optional `paths`.
@@ -217,10 +222,12 @@ impl Settings {
 
 impl Default for ReviewSettings {
     fn default() -> Self {
-        let (base, focus, exclude, rules) = Default::default();
+        let (base, focus, language, exclude, rules) = Default::default();
         Self {
             base,
             focus,
+            language,
+            min_severity: Severity::Suggestion,
             exclude,
             rules,
             verify: true,

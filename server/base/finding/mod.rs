@@ -332,6 +332,14 @@ impl Redactor {
     }
 }
 
+/// The order in which to deal with findings: those that a test shows, then the more serious, then
+/// by their place.
+pub fn by_gravity(a: &Finding, b: &Finding) -> std::cmp::Ordering {
+    let gravity = |finding: &Finding| (finding.is_proven(), finding.severity);
+    let by_place = || (&a.site.path, a.site.range.start).cmp(&(&b.site.path, b.site.range.start));
+    gravity(b).cmp(&gravity(a)).then_with(by_place)
+}
+
 /// Sorts findings by path, then by position, then with the most serious first.
 pub fn sort(findings: &mut [Finding]) {
     findings.sort_by(|a, b| {

@@ -198,8 +198,15 @@ impl CaseRunner<'_> {
         let scope = case_repo.set_for_review(&task.change).await?;
         timer.run.folder = self.request.keep.then(|| case_repo.keep());
         let prove = matches!(timer.run.case.task, CaseTask::Proof(_));
-        let request = ReviewRequest { scope: Some(scope), prove, ..ReviewRequest::default() };
-        let report = timer.time(review::run(&self.session(&case_repo), timer.job, &request)).await;
+        let request = ReviewRequest {
+            scope: Some(scope),
+            prove,
+            is_unfiltered: true,
+            ..ReviewRequest::default()
+        };
+        let report = timer
+            .time(review::run_unrecorded(&self.session(&case_repo), timer.job, &request))
+            .await;
         if let Some(failure) = report.failure {
             return Err(failure);
         }

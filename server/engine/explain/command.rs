@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use futures::future::BoxFuture;
 
 use super::{ExplainSubject, ask_model};
+use crate::history::{HistoryEntry, HistoryKind, Recorder};
 use crate::session::{MODEL_SET_UP, Session};
 use base::job::Job;
 use base::store;
@@ -39,7 +40,19 @@ pub(super) async fn answer(
     let model = model.with_context(|| format!("this needs a model; {MODEL_SET_UP}"))?;
     let old = session.current_work().await?.old;
     let snapshot = session.snapshot(&job_config.workspace, Revision::WorkingTree);
-    ask_model(job, &model, &job_config.tools, snapshot, old, subject, request).await
+    let recorder = Recorder::start(job);
+    let answer =
+        ask_model(&recorder.job, &model, &job_config.tools, snapshot, old, subject, request).await;
+    if recorder.has_spent() {
+        let about = match subject {
+            ExplainSubject::Finding(finding) => finding.title.clone(),
+            ExplainSubject::Code(span) => span.location(),
+        };
+        let (result, failure) =
+            (answer.as_ref().map_or("", |_| "Answered."), answer.as_ref().err());
+        recorder.save(session, HistoryEntry::new(HistoryKind::Question, &about, result, failure));
+    }
+    answer
 }
 
 /// Saves Markdown in the cache for an editor to open, and returns the file's path. The file is

@@ -20,7 +20,7 @@ pub enum FindingState {
 }
 
 /// The newest fix or undo of each finding that has had one, by the finding's id.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct FixMarks(BTreeMap<String, FixMark>);
 
 /// One fix or undo. Its edits may never be saved, or be reverted by other means. So while the files

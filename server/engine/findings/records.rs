@@ -30,6 +30,9 @@ pub(crate) struct LastReview {
     pub branch: Option<String>,
     /// The commit or tree that the reviewed change starts from, if that is known.
     pub base: Option<String>,
+    /// What was reviewed, such as "the staged changes". Empty if that is not known.
+    #[serde(default)]
+    pub subject: String,
 }
 
 /// Findings on one version of the code. They hold no credential: their ranges point into the
@@ -112,7 +115,13 @@ impl LastReview {
     /// The report's findings, with where they were made.
     pub fn of_report(report: &ReviewReport) -> Self {
         let branch = report.scope.head.as_ref().map(branch_name);
-        Self { branch, base: report.coverage.base.clone(), ..Self::of(&report.findings) }
+        let (base, subject) = (report.coverage.base.clone(), report.subject.clone());
+        Self { branch, base, subject, ..Self::of(&report.findings) }
+    }
+
+    /// Whether it was made on the branch of this name, as far as that is known.
+    pub fn is_of_branch(&self, name: &str) -> bool {
+        self.branch.as_ref().is_none_or(|branch| branch == name)
     }
 
     /// The findings in their redacted texts. Fails if the record is damaged.

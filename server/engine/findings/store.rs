@@ -5,15 +5,14 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::marks::{FindingState, FixMarks};
-use super::records::{LastReview, StoredFindings, unredacted};
+use super::records::{LastReview, StoredFindings, branch_name};
 use crate::review::ReviewReport;
-use crate::session::Session;
 use base::finding::{Finding, Proof, Verification};
 use base::job::Job;
 use base::store;
@@ -53,16 +52,6 @@ pub(crate) struct BranchFindings {
 struct Backlog {
     waiting: Vec<Finding>,
     saved: usize,
-}
-
-/// A finding that the terminal or an editor has shown, on the code as it is now if it can be.
-pub async fn reported(session: &Session, id: &str) -> Result<Finding> {
-    let mut known = session.findings.last_review().stored.restore().unwrap_or_default();
-    known.extend(session.findings.on_current_branch().await?.findings());
-    let finding = known.into_iter().find(|finding| finding.id == id).with_context(|| {
-        format!("no recent review has a finding `{id}`; run `secondlook review` for the ids")
-    })?;
-    Ok(unredacted(session, vec![finding]).remove(0))
 }
 
 impl FindingStore {
@@ -154,10 +143,32 @@ impl FindingStore {
         store::load(&self.folder.join(LAST_REVIEW_FILE), VERSION).ok().flatten().unwrap_or_default()
     }
 
-    /// The findings of the branch that is checked out.
-    pub(crate) async fn on_current_branch(&self) -> Result<BranchFindings> {
+    /// The newest review, and then the other findings of the branch that is checked out. No id is
+    /// there twice. If the newest is another branch's, this branch's findings take precedence.
+    pub(crate) async fn reviews(&self) -> Result<Vec<LastReview>> {
         let head = self.repository.head().await?;
-        Ok(read_branch(&self.branch_file(&head)))
+        let BranchFindings { reviews, marks, .. } = read_branch(&self.branch_file(&head));
+        let earlier = reviews.into_iter().map(|stored| LastReview {
+            stored,
+            marks: marks.clone(),
+            ..LastReview::default()
+        });
+        let mut all: Vec<_> = earlier.collect();
+        let newest = self.last_review();
+        all.insert(if newest.is_of_branch(&branch_name(&head)) { 0 } else { all.len() }, newest);
+        let mut seen = HashSet::new();
+        for review in &mut all {
+            review.stored.retain(|finding| !seen.contains(&finding.id));
+            seen.extend(review.stored.findings.iter().map(|finding| finding.id.clone()));
+        }
+        Ok(all)
+    }
+
+    /// Whether any review has been stored for the branch that is checked out.
+    pub async fn has_review(&self) -> Result<bool> {
+        let head = self.repository.head().await?;
+        let is_newest_here = self.last_review().branch == Some(branch_name(&head));
+        Ok(is_newest_here || self.branch_file(&head).exists())
     }
 
     /// Whether another program has written the findings that an editor shows since it read them.

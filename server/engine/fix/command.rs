@@ -8,12 +8,15 @@ use super::batch::{self, FixOutcome};
 use super::fixer::Fixer;
 use super::proof_tests;
 use super::recheck::{Rechecked, recheck_stored};
-use crate::findings::{FindingState, LastReview, branch_name};
+use crate::findings::{FindingState, LastReview, whole_id};
 use crate::fix::{EditTask, Problem};
+use crate::history::Recorder;
+use crate::history::{HistoryEntry, HistoryKind};
 use crate::review::{self, ReviewRequest, dismissals};
 use crate::session::Session;
 use crate::undo;
 use base::budget::Usage;
+use base::config::Limits;
 use base::finding::Finding;
 use base::job::{Event, Job, StopReason};
 use base::outcome::{Outcome, describe};
@@ -46,6 +49,8 @@ pub struct FixRequest {
 /// The result of the `fix` command.
 #[derive(Default)]
 pub struct FixReport {
+    /// What was to be fixed or, once there are edits, what they fix.
+    pub subject: String,
     /// The edits that were written, or would be.
     pub changes: ChangeSet,
     /// The ids of the findings that `changes` fixes.
@@ -67,13 +72,26 @@ pub fn run<'a>(
     job: &'a Job,
     request: FixRequest,
 ) -> LocalBoxFuture<'a, FixReport> {
-    Box::pin(async move {
-        let mut report = FixReport::default();
-        if let Err(error) = Box::pin(fix_each(session, job, request, &mut report)).await {
-            report = FixReport { failure: Some(error), ..FixReport::default() };
-        }
-        FixReport { usage: job.budget().spent(), ..report }
-    })
+    Box::pin(async move { recorded(session, &Recorder::start(job), request).await })
+}
+
+/// Does what [`run`] does, as the job of `recorder`.
+pub(super) async fn recorded(
+    session: &Session,
+    recorder: &Recorder,
+    request: FixRequest,
+) -> FixReport {
+    let is_written = !request.dry_run;
+    let mut report = FixReport::default();
+    if let Err(error) = Box::pin(fix_each(session, &recorder.job, request, &mut report)).await {
+        report =
+            FixReport { failure: Some(error), subject: report.subject, ..FixReport::default() };
+    }
+    report.usage = recorder.job.budget().spent();
+    if recorder.has_spent() || !report.changes.is_empty() {
+        recorder.save(session, report.history_entry(is_written));
+    }
+    report
 }
 
 async fn fix_each(
@@ -86,6 +104,7 @@ async fn fix_each(
     fixer.job_config.config.warnings().into_iter().for_each(|warning| job.warn(warning));
     let job = &job.child(fixer.job_config.config.settings.limits.review_budget_limit());
     let (new_review, findings) = chosen(session, job, &request, &fixer, report).await?;
+    report.subject = request.description(findings.iter());
     let problem = job.cancellable(reported(session, &request, &fixer)).await?;
     let total = findings.len() + usize::from(problem.is_some());
     report.fix_all(job, &mut fixer, &findings, total).await?;
@@ -103,20 +122,32 @@ async fn fix_each(
     }
     report.evidence = std::mem::take(&mut fixer.evidence);
     report.changes = fixer.snapshot.pending();
+    if !report.changes.is_empty() {
+        report.subject =
+            request.description(findings.iter().filter(|it| report.fixed.contains(&it.id)));
+    }
     if !request.dry_run && !report.changes.is_empty() {
-        let label =
-            UndoLabel::new(ChangeOrigin::Fix, &request.description(&findings, &report.fixed));
-        let label = UndoLabel { findings: report.fixed.clone(), ..label };
-        let limits = &fixer.job_config.config.settings.limits;
-        report.changes = undo::write_fix(session, job, limits, &label, &report.changes).await?;
-        let saved = new_review.map_or(Ok(()), |review| session.findings.save_last_review(&review));
-        let marked =
-            session.findings.mark(&report.fixed, FindingState::Fixed, &report.changes).await;
-        if let Err(error) = saved.and(marked) {
-            job.warn(format!(
-                "`fix` and editors may take these findings for still open: {error:#}"
-            ));
-        }
+        write(session, job, &fixer.job_config.config.settings.limits, new_review, report).await?;
+    }
+    Ok(())
+}
+
+/// Writes the report's edits, and marks its findings as fixed. `new_review` is the review that was
+/// run to find them, if one was.
+pub(super) async fn write(
+    session: &Session,
+    job: &Job,
+    limits: &Limits,
+    new_review: Option<LastReview>,
+    report: &mut FixReport,
+) -> Result<()> {
+    let label = UndoLabel::new(ChangeOrigin::Fix, &report.subject);
+    let label = UndoLabel { findings: report.fixed.clone(), ..label };
+    report.changes = undo::write_fix(session, job, limits, &label, &report.changes).await?;
+    let saved = new_review.map_or(Ok(()), |review| session.findings.save_last_review(&review));
+    let marked = session.findings.mark(&report.fixed, FindingState::Fixed, &report.changes).await;
+    if let Err(error) = saved.and(marked) {
+        job.warn(format!("`fix` and editors may take these findings for still open: {error:#}"));
     }
     Ok(())
 }
@@ -149,23 +180,23 @@ async fn chosen(
     fixer: &Fixer<'_>,
     report: &mut FixReport,
 ) -> Result<(Option<LastReview>, Vec<Finding>)> {
-    let review = session.findings.last_review();
     if !request.all {
-        let findings = named(session, job, &request.ids, fixer, &review, report).await?;
-        return Ok((None, findings));
+        return Ok((None, named(session, job, &request.ids, fixer, report).await?));
     }
+    let review = session.findings.last_review();
     let mut stored = review.findings()?;
     stored.retain(|finding| !review.marks.is_fixed(session, &finding.id));
     let stored = dismissals::undismissed(session, &fixer.snapshot, stored).await?;
     let Rechecked { holding, skipped } =
-        recheck_stored(session, job, fixer, &review, stored).await?;
+        recheck_stored(session, Some(job), &fixer.job_config, &fixer.snapshot, &review, stored)
+            .await?;
     report.notes.extend(skipped.iter().map(|(finding, reason)| skip_note(finding, reason)));
     let open = dismissals::undismissed(session, &fixer.snapshot, holding).await?;
     if !open.is_empty() {
         return Ok((None, open));
     }
     let request = ReviewRequest { scope: Some(Scope::Uncommitted), ..ReviewRequest::default() };
-    let report = review::run(session, job, &request).await;
+    let report = review::run_unrecorded(session, job, &request).await;
     if report.model.is_none() && report.reviewed > 0 {
         report.notes.iter().for_each(|note| job.warn(note));
     }
@@ -179,42 +210,28 @@ async fn named(
     job: &Job,
     ids: &[String],
     fixer: &Fixer<'_>,
-    review: &LastReview,
     report: &mut FixReport,
 ) -> Result<Vec<Finding>> {
-    let ids: Vec<_> = ids.iter().map(|id| id.trim().to_lowercase()).collect();
     if ids.is_empty() {
         return Ok(Vec::new());
     }
-    let mut stored = review.findings()?;
     // The ids of this branch's earlier reviews are as good as those of the last.
-    let branch_findings = session.findings.on_current_branch().await?;
-    let mut earlier = branch_findings.findings();
-    earlier.retain(|finding| ids.contains(&finding.id));
-    let here = branch_name(&session.repository.head().await?);
-    if review.branch.as_ref().is_some_and(|branch| *branch != here) {
-        stored.retain(|finding| earlier.iter().all(|own| own.id != finding.id));
-    }
-    stored.retain(|finding| ids.contains(&finding.id));
-    earlier.retain(|finding| stored.iter().all(|own| own.id != finding.id));
-    for id in &ids {
-        ensure!(
-            stored.iter().chain(&earlier).any(|finding| finding.id == *id),
-            "the last review has no finding `{id}`; run `secondlook review` for the ids"
-        );
-        let is_in_last_review = stored.iter().any(|finding| finding.id == *id);
-        let marks = if is_in_last_review { &review.marks } else { &branch_findings.marks };
-        ensure!(
-            !marks.is_fixed(session, id),
-            "finding `{id}` is fixed; run `secondlook review` again"
-        );
-    }
-    let mut all = recheck_stored(session, job, fixer, review, stored).await?;
-    for finding in earlier {
-        let review = LastReview::of(std::slice::from_ref(&finding));
-        let one = recheck_stored(session, job, fixer, &review, vec![finding]).await?;
-        all.holding.extend(one.holding);
-        all.skipped.extend(one.skipped);
+    let reviews = session.findings.reviews().await?;
+    let ids: Vec<_> = ids.iter().map(|id| whole_id(&reviews, id)).collect::<Result<_>>()?;
+    let Fixer { job_config, snapshot, .. } = fixer;
+    let mut all = Rechecked::default();
+    for review in &reviews {
+        let mut stored = review.findings()?;
+        stored.retain(|finding| ids.contains(&finding.id));
+        for Finding { id, .. } in &stored {
+            ensure!(
+                !review.marks.is_fixed(session, id),
+                "finding `{id}` is fixed; run `secondlook review` again"
+            );
+        }
+        let some = recheck_stored(session, Some(job), job_config, snapshot, review, stored).await?;
+        all.holding.extend(some.holding);
+        all.skipped.extend(some.skipped);
     }
     if !all.skipped.is_empty() {
         let notes = all.skipped.iter().map(|(finding, reason)| skip_note(finding, reason));
@@ -225,10 +242,9 @@ async fn named(
 }
 
 impl FixRequest {
-    /// What the undo history calls this fix.
-    fn description(&self, findings: &[Finding], fixed: &[String]) -> String {
-        let fixed = findings.iter().filter(|finding| fixed.contains(&finding.id));
-        let subjects = (fixed.map(|finding| finding.title.clone()))
+    /// What the histories call the fix of these findings, and of what else is asked for.
+    fn description<'a>(&self, findings: impl Iterator<Item = &'a Finding>) -> String {
+        let subjects = (findings.map(|finding| finding.title.clone()))
             .chain(self.issue.map(|number| format!("issue {number}")))
             .chain(self.sentry.iter().chain(&self.error).cloned());
         subjects.collect::<Vec<_>>().join("; ")
@@ -274,6 +290,19 @@ impl FixReport {
             Err(error) => self.failure = Some(error.context(format!("{label} was not fixed"))),
         }
         Ok(())
+    }
+
+    /// The fix as the history keeps it.
+    pub(super) fn history_entry(&self, is_written: bool) -> HistoryEntry {
+        let result = match self.changes.names() {
+            names if names.is_empty() => "Nothing was changed.".to_owned(),
+            names if is_written => format!("Changed {names}."),
+            names => format!("Proposed a change to {names}."),
+        };
+        HistoryEntry {
+            notes: [&self.notes[..], &self.evidence].concat(),
+            ..HistoryEntry::new(HistoryKind::Fix, &self.subject, &result, self.failure.as_ref())
+        }
     }
 
     /// The outcome of the command.

@@ -1,6 +1,6 @@
 //! Edits and tool calls for an editor. Nothing is written.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use futures::future::BoxFuture;
 use serde_json::Value;
 
@@ -9,12 +9,14 @@ use super::command::skip_note;
 use super::fixer::Fixer;
 use super::recheck::reason_outdated;
 use crate::fix::{EditTask, NoEdit};
+use crate::history::Recorder;
 use crate::session::{Session, ToolSet};
 use agent::dispatch::ToolDispatcher;
 use base::finding::Finding;
 use base::job::Job;
 use base::outcome::describe;
 use base::policy::AccessLevel;
+use base::text::count;
 use repo::{Buffers, ChangeSet, Revision};
 
 /// What an editor wants an edit for.
@@ -46,6 +48,36 @@ pub struct ProposedEdit {
 
 /// Makes edits on the editor's view of the code.
 pub fn propose<'a>(
+    session: &'a Session,
+    job: &'a Job,
+    target: ProposalTarget,
+) -> BoxFuture<'a, Result<ProposedEdit>> {
+    Box::pin(async move {
+        let subject = match &target {
+            ProposalTarget::Suggestion(finding) | ProposalTarget::Finding(finding) => {
+                finding.title.clone()
+            }
+            ProposalTarget::Findings(findings) => count(findings.len(), "finding"),
+            ProposalTarget::Task(_) => "a task from an editor".to_owned(),
+        };
+        let recorder = Recorder::start(job);
+        let proposed = make(session, &recorder.job, target).await;
+        let mut report = FixReport { subject, ..FixReport::default() };
+        match &proposed {
+            Ok(ProposedEdit { changes, account, evidence, .. }) => {
+                report.changes = changes.clone();
+                report.notes = [std::slice::from_ref(account), evidence].concat();
+            }
+            Err(error) => report.failure = Some(anyhow!(describe(error))),
+        }
+        if recorder.has_spent() || !report.changes.is_empty() {
+            recorder.save(session, report.history_entry(false));
+        }
+        proposed
+    })
+}
+
+fn make<'a>(
     session: &'a Session,
     job: &'a Job,
     target: ProposalTarget,

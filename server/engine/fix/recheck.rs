@@ -5,10 +5,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::fixer::Fixer;
 use crate::findings::{LastReview, branch_name};
 use crate::review::{self, ReviewRequest, text_digest};
-use crate::session::Session;
+use crate::session::{JobConfig, Session};
 use base::finding::{Finding, Span};
 use base::job::Job;
 use base::path::Globs;
@@ -26,46 +25,51 @@ pub(crate) struct Rechecked {
     pub skipped: Vec<(Finding, String)>,
 }
 
-/// Checks these findings of a stored review against the fixer's view of the code.
+/// Checks these findings of a stored review against `snapshot`.
 ///
-/// The built-in checks run again, and so does an analyzer whose file has changed. No model is
-/// asked: its finding holds while the code that it rests on is as it was.
+/// The built-in checks run again. With a job to run it in, so does an analyzer whose file has
+/// changed; without one, its finding is treated as a model's. No model is asked: its finding holds
+/// while the code that it rests on is as it was.
 pub(crate) async fn recheck_stored(
     session: &Session,
-    job: &Job,
-    fixer: &Fixer<'_>,
+    job: Option<&Job>,
+    job_config: &JobConfig,
+    snapshot: &Snapshot,
     review: &LastReview,
     stored: Vec<Finding>,
 ) -> Result<Rechecked> {
     let mut result = Rechecked::default();
+    if stored.is_empty() {
+        return Ok(result);
+    }
     let here = branch_name(&session.repository.head().await?);
     if let Some(branch) = review.branch.as_ref().filter(|branch| **branch != here) {
         let reason = format!("it belongs to another branch, `{branch}`");
         result.skipped.extend(stored.into_iter().map(|finding| (finding, reason.clone())));
         return Ok(result);
     }
-    let snapshot = &fixer.snapshot;
     let located = review.locate_in(snapshot).await?;
     let mut checked = None;
     if stored.iter().any(is_from_check) {
         // The change since then may be too large to check, or its base may be gone.
-        checked = run_checks(session, fixer, review.base.as_deref()).await.ok();
+        checked = run_checks(session, job_config, snapshot, review.base.as_deref()).await.ok();
     }
     let mut changed = BTreeSet::new();
-    for finding in stored.iter().filter(|finding| is_from_analyzer(finding)) {
+    for finding in stored.iter().filter(|finding| job.is_some() && is_from_analyzer(finding)) {
         if !is_code_unchanged(snapshot, &finding.site).await? {
             changed.insert(finding.site.path.clone());
         }
     }
     let mut analyzed = Vec::new();
-    if !changed.is_empty() {
+    if let Some(job) = job.filter(|_| !changed.is_empty()) {
         let request = ReviewRequest {
             scope: review.base.clone().map(|base| Scope::Branch(Some(base))),
             paths: changed.iter().cloned().collect(),
             checks_only: true,
+            is_unfiltered: true,
             ..ReviewRequest::default()
         };
-        analyzed = review::run(session, job, &request).await.findings;
+        analyzed = review::run_unrecorded(session, job, &request).await.findings;
     }
 
     for finding in stored {
@@ -100,18 +104,19 @@ pub(crate) async fn recheck_stored(
 
 async fn run_checks(
     session: &Session,
-    fixer: &Fixer<'_>,
+    job_config: &JobConfig,
+    snapshot: &Snapshot,
     base: Option<&str>,
 ) -> Result<Vec<Finding>> {
     let base = match base {
         Some(base) => base.to_owned(),
         None => session.current_work().await?.old,
     };
-    let exclude = Globs::new(&fixer.job_config.config.settings.review.exclude)?;
-    let change = Change::since(&base, fixer.snapshot.fork(), &[], &exclude).await?;
+    let exclude = Globs::new(&job_config.config.settings.review.exclude)?;
+    let change = Change::since(&base, snapshot.fork(), &[], &exclude).await?;
     let checker = Checker::default();
     let mut findings = checker.within_files(&change).await?;
-    findings.extend(checker.across_files(&change, fixer.job_config.tools.database.as_ref()).await?);
+    findings.extend(checker.across_files(&change, job_config.tools.database.as_ref()).await?);
     checks::add_removed_credentials(&change, &mut findings).await?;
     Ok(findings)
 }

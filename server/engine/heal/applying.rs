@@ -108,9 +108,10 @@ async fn new_analyzer_error(session: &Session, check: &JobCheck, commit: String)
     let request = ReviewRequest {
         scope: Some(Scope::Commit(commit)),
         checks_only: true,
+        is_unfiltered: true,
         ..ReviewRequest::default()
     };
-    let report = review::run(session, &check.job, &request).await;
+    let report = review::run_unrecorded(session, &check.job, &request).await;
     let mut errors = report.findings.iter().filter(|finding| finding.severity >= Severity::Warning);
     let error = errors.next().map(|finding| {
         format!("{} reports {} at {}", finding.source, finding.title, finding.site.location())

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::prover::{ProofContext, ProofResult, Prover};
 use super::task::paths_of;
 use crate::findings::{self, LastReview};
+use crate::history::{HistoryEntry, HistoryKind, Recorder};
 use crate::session::{JobConfig, MODEL_SET_UP, Session};
 use base::budget::Usage;
 use base::finding::{Finding, Proof};
@@ -52,7 +53,14 @@ pub fn run<'a>(
 ) -> BoxFuture<'a, ProveReport> {
     Box::pin(async move {
         let mut report = ProveReport::default();
-        report.failure = Box::pin(prove(session, job, request, &mut report)).await.err();
+        let recorder = Recorder::start(job);
+        report.failure = Box::pin(prove(session, &recorder.job, request, &mut report)).await.err();
+        if recorder.has_spent() || report.finding.is_some() {
+            let subject = report.finding.as_ref().map_or("a finding", |finding| &finding.title);
+            let (result, failure) = (report.summary(), report.failure.as_ref());
+            recorder
+                .save(session, HistoryEntry::new(HistoryKind::Proof, subject, &result, failure));
+        }
         ProveReport { usage: job.budget().spent(), ..report }
     })
 }
@@ -67,7 +75,7 @@ async fn prove(
     job_config.config.warnings().into_iter().for_each(|warning| job.warn(warning));
     let job = &job.child(job_config.config.settings.limits.review_budget_limit());
     let reported = match request.target {
-        ProveTarget::Id(id) => findings::reported(session, &id.trim().to_lowercase()).await?,
+        ProveTarget::Id(id) => findings::reported(session, &id).await?,
         ProveTarget::Shown(finding) => *finding,
     };
     let snapshot = session.snapshot(&job_config.workspace, Revision::WorkingTree);

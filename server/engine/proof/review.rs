@@ -6,6 +6,7 @@ use anyhow::Result;
 use futures::{FutureExt, StreamExt, stream};
 
 use super::prover::{ProofContext, ProofResult, Prover};
+use crate::history::ListedFinding;
 use crate::review::{FailOn, ReviewReport};
 use base::finding::{Finding, Proof, ProofStatus, ProofTest, Severity};
 use base::job::{Event, Job, StopReason};
@@ -82,6 +83,7 @@ fn record(
     if let Some(reason) = dropped_because {
         report.findings.retain(|other| other.id != finding.id);
         report.dropped += 1;
+        report.dropped_findings.push(ListedFinding::dropped(finding, &reason));
         let Finding { title, site, .. } = finding;
         report.notes.push(format!("Dropped as meant: {title} ({}). {reason}", site.location()));
     } else if let Some(own) = report.findings.iter_mut().find(|other| other.id == finding.id) {

@@ -9,9 +9,12 @@ use super::PullContext;
 use super::marker::{self, Marker};
 use base::config::ForgeKind;
 use base::finding::ID_LENGTH;
+use base::ids;
 use base::outcome::describe;
 use forge::{Comment, CommentKind, markdown};
 
+/// The fewest characters of an id that a comment may give.
+const SHORTEST_ID: usize = 4;
 /// The hidden tag that ends an inline comment of ours, before its finding's id.
 pub const FINDING_TAG: &str = "finding v1 ";
 const PREFIX: &str = "/secondlook";
@@ -149,8 +152,15 @@ impl PullContext {
         let is_known = |id: &str| marker.findings.iter().any(|known| known.finding.id == id);
         let (first, rest) = words.split_once(char::is_whitespace).unwrap_or((words, ""));
         let named = first.trim_matches(['`', ':', ',']).to_lowercase();
-        let (id, reason) = if is_known(&named) {
-            (named, rest.trim())
+        // A reason may start with a word such as "bad" or "added", which must not pass for an id.
+        let is_in_thread = self.thread_before(comment).any(|it| self.finding_in(it).is_some());
+        let may_be_start =
+            named.len() >= SHORTEST_ID && (!is_in_thread || named.contains(char::is_numeric));
+        let known = marker.findings.iter().map(|known| known.finding.id.as_str());
+        let whole =
+            if may_be_start || is_known(&named) { ids::complete(&named, known)? } else { None };
+        let (id, reason) = if let Some(whole) = whole {
+            (whole.to_owned(), rest.trim())
         } else {
             let is_id =
                 named.len() == ID_LENGTH && named.bytes().all(|byte| byte.is_ascii_hexdigit());

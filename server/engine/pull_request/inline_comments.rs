@@ -35,10 +35,9 @@ impl IncrementalReview {
         resolves: bool,
     ) -> Result<Option<&'static str>> {
         let pull = &self.pull;
-        let is_unseen = |skipped: &Skipped| skipped.reason == SkipReason::ReviewFailed;
         let is_whole = self.reviewed.is_some()
             && report.failure.is_none()
-            && !report.skipped.iter().any(is_unseen);
+            && !report.skipped.iter().any(Skipped::is_unfinished);
         // A run that failed before its summary has left inline comments that no marker knows.
         let strays = pull.comments[self.marker_at.map_or(0, |at| at + 1)..].iter();
         let known = self.marker.findings.iter().map(|reported| reported.finding.id.as_str());
@@ -85,7 +84,7 @@ impl IncrementalReview {
         let is_left = |id: &str| {
             report.findings.iter().any(|finding| finding.id == id)
                 || self.reasons.contains_key(id)
-                || report.dismissed.iter().any(|dismissed| dismissed == id)
+                || report.dismissed.iter().chain(&report.hidden).any(|withheld| withheld == id)
         };
         let closed = self.marker.findings.iter().map(|reported| &reported.finding);
         let closed: Vec<_> = closed.filter(|finding| is_whole && !is_left(&finding.id)).collect();
@@ -223,7 +222,7 @@ fn whole_lines(finding: &Finding) -> Option<(&Span, String, String)> {
 }
 
 /// A finding's explanation, related places and proof, as paragraphs of Markdown.
-pub(super) fn details(finding: &Finding) -> String {
+pub(crate) fn details(finding: &Finding) -> String {
     let related = finding.related.iter().take(RELATED_SHOWN).map(|related| {
         let message =
             markdown::sanitize_line(&clip(&related.message, MESSAGE_CHARACTERS / RELATED_SHOWN));

@@ -32,9 +32,11 @@ pub use self::command::{RespondReport, RespondRequest, respond};
 pub(crate) use self::draft_commit::commit_edits;
 pub use self::history::CommentCommand;
 pub use self::incremental::IncrementalReview;
+pub(crate) use self::inline_comments::details;
 pub use self::response::reply_body;
 pub use self::review::PullOptions;
 pub(crate) use self::review::{inherit, review_pull};
+pub(crate) use self::summary::heading;
 use base::config::ForgeKind;
 use forge::{Comment, Forge, ForgeLocation, PullRequest};
 

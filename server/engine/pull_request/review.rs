@@ -7,6 +7,7 @@ use crate::pull_request::{IncrementalReview, PullContext};
 use crate::review::{Models, PriorFindings, ReviewReport, ReviewRequest, review_change};
 use crate::session::Session;
 use base::config::{Config, Overrides, Settings};
+use base::finding::Severity;
 use base::job::{Event, Job, StopReason};
 use base::store;
 use forge::ForgeLocation;
@@ -52,7 +53,7 @@ pub(crate) async fn review_pull(
     report.failure =
         review_change(session, job, request, Some(&mut incremental), report).await.err();
     report.notes.extend(incremental.remarks.iter().cloned());
-    if let Some(level) = request.fail_on {
+    if let Some(level) = request.fail_on.filter(|_| !request.is_dry_run) {
         report.enforce(level);
     }
     let is_cancelled =
@@ -118,7 +119,10 @@ pub(crate) async fn inherit(
             [report.scope.focus, review.exclude, review.rules],
             [checks.off, paths.protected, limits.file_bytes, tools.allow],
         ]);
-        let digest = store::digest([deciding.to_string().as_str()])[..16].to_owned();
+        // Findings that were hidden are in no marker, so a lower limit takes a whole review.
+        let least = request.least_severity(settings);
+        let least = if least == Severity::Suggestion { "" } else { least.name() };
+        let digest = store::digest([format!("{deciding}{least}").as_str()])[..16].to_owned();
         since =
             incremental.resume(digest, request.pull.is_some_and(|options| options.is_full)).await?;
     }

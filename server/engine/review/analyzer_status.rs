@@ -60,6 +60,14 @@ impl AnalyzerStatus {
         });
     }
 
+    /// Records that these analyzers, and no others, have run and found nothing. It is for a dry run.
+    pub fn assume_finished(&self, names: &[String]) {
+        self.set_running(BTreeSet::new());
+        for name in names {
+            self.end(name, Some(Vec::new()));
+        }
+    }
+
     /// Whether the analyzer is still at work.
     pub fn is_running(&self, name: &str) -> bool {
         self.state.borrow().running.as_ref().is_some_and(|running| running.contains(name))

@@ -63,6 +63,16 @@ pub(crate) async fn withhold(
     Ok(analysis)
 }
 
+/// The names of the installed analyzers that apply to the change.
+pub(crate) async fn names(settings: &Settings, change: &Change) -> Result<Vec<String>> {
+    let mut runs =
+        linters::plan(&change.new, &settings.analyzers.custom, &names_in(change)).await?;
+    linters::drop_unaffected(&mut runs, change, change.is_gated);
+    let installed = runs.iter().filter(|run| run.is_installed());
+    let names: BTreeSet<_> = installed.map(|run| run.name().to_owned()).collect();
+    Ok(names.into_iter().collect())
+}
+
 /// Runs the analyzers that apply to the change and are allowed to run. An analyzer that breaks
 /// is part of the result, not a failure.
 pub(crate) async fn analyze(

@@ -5,6 +5,7 @@ use futures::future::BoxFuture;
 
 use super::plan::ReviewPlan;
 use super::{FailOn, ReviewReport};
+use crate::history::{HistoryEntry, Recorder};
 use crate::pull_request::{IncrementalReview, PullOptions, review_pull};
 use crate::session::Session;
 use base::job::Job;
@@ -37,10 +38,32 @@ pub struct ReviewRequest {
     /// Whether a save started it, not a person. It then counts against the daily limit, and runs no
     /// analyzer.
     pub is_automatic: bool,
+    /// Whether to report findings that are milder than `review.min_severity` too.
+    pub is_unfiltered: bool,
+    /// Whether only to say what would be sent, and to run nothing.
+    pub is_dry_run: bool,
 }
 
-/// Reviews a change. A review that fails still reports what it had found.
+/// Reviews a change, and adds that to the history. A review that fails still reports what it had
+/// found.
 pub fn run<'a>(
+    session: &'a Session,
+    job: &'a Job,
+    request: &'a ReviewRequest,
+) -> BoxFuture<'a, ReviewReport> {
+    Box::pin(async move {
+        let recorder = Recorder::start(job);
+        let report = run_unrecorded(session, &recorder.job, request).await;
+        let is_asked_for = !request.is_automatic && !request.is_dry_run;
+        if recorder.has_spent() || (is_asked_for && report.verdict().is_some()) {
+            recorder.save(session, HistoryEntry::of_review(&report));
+        }
+        report
+    })
+}
+
+/// Like [`run`], for a review that is a step of other work and counts as part of that.
+pub(crate) fn run_unrecorded<'a>(
     session: &'a Session,
     job: &'a Job,
     request: &'a ReviewRequest,
@@ -54,7 +77,7 @@ pub fn run<'a>(
             None => Box::pin(review_change(session, job, request, None, &mut report)).await.err(),
         };
         report.usage = job.budget().spent();
-        if let Some(level) = request.fail_on {
+        if let Some(level) = request.fail_on.filter(|_| !request.is_dry_run) {
             report.enforce(level);
         }
         report
@@ -70,5 +93,8 @@ pub(crate) async fn review_change(
     report: &mut ReviewReport,
 ) -> Result<()> {
     let plan = ReviewPlan::resolve(session, job, request, pull.as_deref(), report).await?;
+    if request.is_dry_run {
+        return Box::pin(plan.preview(pull, report)).await;
+    }
     plan.run(pull, report).await
 }

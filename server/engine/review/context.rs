@@ -15,6 +15,7 @@ use super::cache_dependencies::CacheValidator;
 use super::dismissals::Dismissals;
 use super::prior_findings::PriorFindingsPrompt;
 use super::rules::{RuleSet, Rules};
+use crate::history::FileReading;
 use agent::dispatch::{RecordedCall, ToolConfig, ToolDispatcher, ToolRegistry};
 use agent::{Agent, Submitted, preamble_tokens, tools};
 use base::config::Limits;
@@ -118,6 +119,16 @@ impl PromptContext {
     pub fn withhold_authors_words(&mut self) {
         (self.commit_subjects, self.pr_description) = Default::default();
         self.is_author_unheard = true;
+    }
+
+    /// Each file of the change with the names of its rules, as if none were cached.
+    pub fn readings(&self, change: &Change) -> Vec<FileReading> {
+        let files = change.files.iter().map(|file| FileReading {
+            path: file.path.clone(),
+            cached: false,
+            rules: self.rules.names_for(&file.path),
+        });
+        files.collect()
     }
 }
 

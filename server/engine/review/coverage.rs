@@ -119,6 +119,7 @@ impl Coverage {
         let files = files.as_deref().unwrap_or("some files");
         match reason {
             GapReason::ReviewFailed => format!("the model did not finish {files}"),
+            GapReason::BudgetEnded => format!("the budget ended before {files}"),
             GapReason::UnreadFinding => format!("a finding that could not be read, in {files}"),
             GapReason::Unmerged => format!("a conflict in {files}"),
             GapReason::Unreadable => format!("could not read {files}"),

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use futures::FutureExt;
@@ -17,16 +18,20 @@ use super::callers::Callers;
 use super::context::{AgentSpec, FILE_LIST_TOKENS, Prompts, ReviewContext, file_list};
 use super::names::{FindingNames, words};
 use super::raw_finding::{RawFinding, Submission};
+use super::shown_lines::ShownLines;
 use agent::Submitted;
 use agent::dispatch::{RecordedCall, schema_for};
-use base::finding::Finding;
+use base::finding::{Finding, Span};
 use base::job::Job;
 use base::path::RepoPath;
 use base::secrets::redact;
 use base::store;
 use base::text::clip;
+use checks::Checker;
+use checks::symbols::UsedDefinition;
 use llm::{Model, ToolSpec, estimate_tokens};
-use repo::FileChange;
+use repo::{Change, FileChange};
+use syntax::Outline;
 
 const PROMPTS: Prompts =
     Prompts { system: include_str!("finder.md"), on_rules: include_str!("finder_rules.md") };
@@ -54,6 +59,20 @@ pub struct Surroundings {
     pub callers: Callers,
     /// What their changed lines use.
     pub callees: Callees,
+}
+
+/// What a finder is told about one bundle, and what went into that.
+struct FinderPrompt<'a> {
+    /// The start, which the bundles under the same rules share.
+    common: String,
+    task: String,
+    cut_rules: Vec<&'a str>,
+    /// The definitions that are shown because the changed lines use them.
+    used: Vec<&'a UsedDefinition>,
+    /// The callers that are shown, each with the file of the definition that it uses.
+    shown: Vec<(&'a RepoPath, Span)>,
+    in_view: ShownLines,
+    analyzed: AnalyzerPrompt,
 }
 
 /// The part of the finder's work that concerns one changed file. This is what is cached.
@@ -91,6 +110,23 @@ pub struct FinderSummary {
     pub files: Vec<RepoPath>,
     /// The summary, in the model's words.
     pub text: String,
+}
+
+impl Surroundings {
+    /// Outlines the `uncached` files of a change, and finds what they use and what uses them.
+    pub async fn of(
+        change: &Change,
+        checker: &Checker,
+        uncached: HashSet<RepoPath>,
+    ) -> Result<(Vec<(FileChange, Arc<Outline>)>, Self)> {
+        let files = change.files.iter().filter(|file| uncached.contains(&file.path));
+        let files = checker.outline(files.cloned().collect()).await?;
+        let (callers, callees) = tokio::try_join!(
+            Box::pin(Callers::of(change, checker, |path| uncached.contains(path))),
+            Box::pin(Callees::of_changes(&change.new, checker, &files))
+        )?;
+        Ok((files, Self { files: uncached, callers, callees }))
+    }
 }
 
 impl<'a> Finder<'a> {
@@ -156,13 +192,23 @@ impl<'a> Finder<'a> {
         holds.then_some(result)
     }
 
-    /// Runs an agent on the bundle, and returns a result for each of its files.
-    pub async fn review(
+    /// The estimated size of the request with which the review of a bundle starts.
+    pub async fn first_request_tokens(
         &self,
         job: &Job,
         bundle: &Bundle,
         surroundings: &Surroundings,
-    ) -> Result<BTreeMap<RepoPath, FileResult>> {
+    ) -> u64 {
+        let FinderPrompt { common, task, .. } = self.prompt(job, bundle, surroundings).await;
+        self.agent_spec.preamble_tokens + estimate_tokens(&common) + estimate_tokens(&task)
+    }
+
+    async fn prompt<'b>(
+        &'b self,
+        job: &Job,
+        bundle: &'b Bundle,
+        surroundings: &'b Surroundings,
+    ) -> FinderPrompt<'b> {
         let context = self.context;
         let paths: Vec<_> = bundle.paths().collect();
         // Rules, definitions and callers take a part of the room that is kept for reads.
@@ -194,7 +240,20 @@ impl<'a> Finder<'a> {
             context.map(&self.agent_spec, &paths),
             bundle.listing()
         );
-        let mut files: Vec<_> = paths.into_iter().cloned().collect();
+        FinderPrompt { common, task, cut_rules, used, shown, in_view, analyzed }
+    }
+
+    /// Runs an agent on the bundle, and returns a result for each of its files.
+    pub async fn review(
+        &self,
+        job: &Job,
+        bundle: &Bundle,
+        surroundings: &Surroundings,
+    ) -> Result<BTreeMap<RepoPath, FileResult>> {
+        let context = self.context;
+        let FinderPrompt { common, task, cut_rules, used, shown, in_view, mut analyzed } =
+            self.prompt(job, bundle, surroundings).await;
+        let mut files: Vec<_> = bundle.paths().cloned().collect();
         files.sort();
         files.dedup();
         let preload_definitions = context
@@ -206,6 +265,7 @@ impl<'a> Finder<'a> {
             preload_definitions
         )?;
 
+        in_view.log(job);
         let summary =
             FinderSummary { files: files.clone(), text: redact(submission.summary.trim()) };
         let mut results = BTreeMap::new();

@@ -33,6 +33,7 @@ pub fn after_checks(change: &Change, file: &FileChange) -> (CoveredFile, Option<
 pub fn of_skipped(skipped: &Skipped) -> Option<Gap> {
     let (reason, detail) = match skipped.reason {
         SkipReason::ReviewFailed => (GapReason::ReviewFailed, "the model did not finish it"),
+        SkipReason::BudgetEnded => (GapReason::BudgetEnded, "the budget ended"),
         SkipReason::Unmerged => (GapReason::Unmerged, "it has a conflict"),
         SkipReason::Unreadable => (GapReason::Unreadable, "it cannot be read"),
         SkipReason::TooLarge => (GapReason::TooLarge, "it is too large"),

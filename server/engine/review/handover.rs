@@ -94,6 +94,7 @@ impl<'a> Handover<'a> {
             }
         }
 
+        shown.log(job);
         let mut results = Vec::new();
         for call in calls {
             results.push((call.clone(), validator.answer(job, call).await.to_string()));

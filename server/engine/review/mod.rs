@@ -32,6 +32,7 @@ mod cache_dependencies;
 mod callees;
 mod callers;
 mod command;
+mod comparison;
 mod context;
 mod coverage;
 mod daily_limit;
@@ -46,8 +47,10 @@ mod handover;
 mod looked_up;
 mod merging;
 mod names;
+mod next_step;
 mod paths;
 mod plan;
+mod preview;
 mod prior_findings;
 mod progress;
 mod range;
@@ -68,8 +71,9 @@ use std::sync::Arc;
 use anyhow::Result;
 
 pub use self::cache::{ReviewCache, text_digest};
-pub(crate) use self::command::review_change;
 pub use self::command::{ReviewRequest, run};
+pub(crate) use self::command::{review_change, run_unrecorded};
+pub use self::comparison::Comparison;
 pub use self::context::PromptContext;
 use self::context::ReviewContext;
 pub use self::coverage::{Coverage, CoveredFile};
@@ -77,6 +81,8 @@ use self::dismissals::Dismissals;
 pub use self::fail_on::FailOn;
 use self::finder::Finder;
 pub use self::grouping::{FindingGroup, Grouping};
+pub use self::next_step::{NextStep, Remedy};
+pub use self::preview::ReviewPreview;
 pub use self::prior_findings::PriorFindings;
 use self::progress::FinderProgress;
 pub use self::report::{PullFacts, ReviewReport, ReviewedScope, ScopeKind, Verdict};
@@ -186,6 +192,7 @@ impl<'a> Review<'a> {
                 prior_prompt,
                 ..ReviewContext::new(tools, change, prompt_context, dismissals, cache)
             };
+            report.readings = prompt_context.readings(change);
             let mut progress = FinderProgress::of(change);
             let finder = Finder::new(&context, models.finder);
             let verifier =

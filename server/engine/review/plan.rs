@@ -6,7 +6,10 @@ use anyhow::{Result, bail, ensure};
 
 use super::analyzer_findings::OtherSources;
 use super::analyzers::{self, Analysis, MissedBecause};
+use super::comparison::Baseline;
+use super::context::ReviewContext;
 use super::dismissals::{self, Dismissals};
+use super::preview::{self, ReviewPreview};
 use super::{
     FailOn, Models, PriorFindings, PromptContext, Review, ReviewCache, ReviewReport, ReviewRequest,
     ReviewedScope, Rules, ScopeKind, daily_limit, gaps, paths, range,
@@ -15,7 +18,9 @@ use crate::app_map::{self, AppStartPolicy};
 use crate::proof::{self, ProofContext};
 use crate::pull_request::{self, IncrementalReview};
 use crate::session::{JobConfig, MODEL_SET_UP, ReviewModels, Session};
+use base::budget::Usage;
 use base::config::Settings;
+use base::finding::Severity;
 use base::gap::Gap;
 use base::job::Job;
 use base::path::Globs;
@@ -41,6 +46,8 @@ pub(super) struct ReviewPlan<'a> {
     /// for a gate and for a pull request.
     base: Option<Snapshot>,
     dismissals: Dismissals,
+    /// What earlier reviews found, if this one is to be compared with them.
+    baseline: Option<Baseline>,
 }
 
 impl<'a> ReviewPlan<'a> {
@@ -75,7 +82,10 @@ impl<'a> ReviewPlan<'a> {
             !request.checks_only || request.fail_on != Some(FailOn::Proven),
             "--fail-on proven needs a model to write the tests; leave out --no-model"
         );
+        let is_compared = pull.is_none() && !request.is_automatic;
+        let baseline = if is_compared { Baseline::read(session, &head).await? } else { None };
         let job = session.findings.save_as_found(&within_budget(job, settings, request)?, &head);
+        let job = job.with_least_severity(request.least_severity(settings));
         // A proof may yet drop a finding, or put it first.
         let job = if request.proves(settings) { job.with_early_findings() } else { job };
         let tip = match &new {
@@ -99,12 +109,108 @@ impl<'a> ReviewPlan<'a> {
         for warning in warnings {
             job.warn(warning);
         }
-        Ok(Self { session, request, job, job_config, old, tip, merging, change, base, dismissals })
+        Ok(Self {
+            session,
+            request,
+            job,
+            job_config,
+            old,
+            tip,
+            merging,
+            change,
+            base,
+            dismissals,
+            baseline,
+        })
     }
 
-    /// Runs the checks, and then the models beside the analyzers. `report` holds what was found, on
-    /// failure too.
+    /// Runs the review. `report` holds what was found, on failure too.
     pub async fn run(
+        &self,
+        pull: Option<&mut IncrementalReview>,
+        report: &mut ReviewReport,
+    ) -> Result<()> {
+        let result = Box::pin(self.find(pull, report)).await;
+        report.hide_milder_than(self.request.least_severity(&self.job_config.config.settings));
+        result?;
+        if let Some(baseline) = &self.baseline {
+            report.since_last = Some(baseline.compare(self.session, &self.change, report).await?);
+        }
+        Ok(())
+    }
+
+    /// Puts what the review would send and cost in `report`. No model is asked and nothing is run.
+    pub async fn preview(
+        &self,
+        pull: Option<&mut IncrementalReview>,
+        report: &mut ReviewReport,
+    ) -> Result<()> {
+        let Self { request, job, job_config, change, dismissals, .. } = self;
+        let settings = &job_config.config.settings;
+        let review_models =
+            if request.checks_only { None } else { job_config.review_models().await? };
+        let models = review_models.as_ref().map(ReviewModels::models);
+        let (context, prior) = self.prepare(models, pull, false, report).await?;
+        let shown = prior.pushed.as_ref().unwrap_or(change);
+        let mut preview = ReviewPreview {
+            files: context.readings(shown),
+            budget_usd: settings.limits.review_usd,
+            ..ReviewPreview::default()
+        };
+        if !request.no_analyzers {
+            preview.analyzers = analyzers::names(settings, change).await?;
+        }
+        report.skipped.clone_from(&change.skipped);
+        report.coverage.gaps.extend(context.rules.gaps.iter().cloned());
+        if let Some(Models { finder, .. }) = models {
+            let cache = ReviewCache::new(self.session.common_file("cache"), !request.no_cache);
+            let context = ReviewContext {
+                prior_prompt: prior.to_prompt(shown),
+                ..ReviewContext::new(&job_config.tools, shown, &context, dismissals, &cache)
+            };
+            let estimate = Box::pin(preview::estimate(job, &context, finder, &mut preview));
+            report.skipped.extend(job.cancellable(estimate).await?);
+        }
+        report.preview = Some(preview);
+        Ok(())
+    }
+
+    /// Gathers what the models are told besides the code, and a pull request's earlier findings.
+    /// With `may_run`, the application may be started for its map.
+    async fn prepare(
+        &self,
+        models: Option<Models<'_>>,
+        pull: Option<&mut IncrementalReview>,
+        may_run: bool,
+        report: &mut ReviewReport,
+    ) -> Result<(PromptContext, PriorFindings)> {
+        let Self { request, change, .. } = self;
+        let settings = &self.job_config.config.settings;
+        report.model = models.map(|models| models.finder.name().to_owned());
+        let mut context =
+            PromptContext { focus: report.scope.focus.clone(), ..PromptContext::default() };
+        let mut prior = PriorFindings::default();
+        if let Some(pull) = pull {
+            prior = pull_request::inherit(pull, request, settings, models, change, report).await?;
+            context.pr_description =
+                Some((pull.pull.request.title.clone(), pull.pull.request.body.clone()));
+        }
+        if let Some(Models { finder, .. }) = models {
+            // With a price, a review that makes no request costs nothing, and not an unknown sum.
+            self.job.budget().charge(finder.estimate(Usage::default()));
+        }
+        if models.is_some() || request.is_dry_run {
+            let shown = prior.pushed.as_ref().unwrap_or(change);
+            self.add_background(&mut context, shown, may_run, report).await?;
+        }
+        if request.fail_on.is_some() && request.proves(settings) {
+            context.withhold_authors_words();
+        }
+        Ok((context, prior))
+    }
+
+    /// Runs the checks, and then the models beside the analyzers.
+    async fn find(
         &self,
         mut pull: Option<&mut IncrementalReview>,
         report: &mut ReviewReport,
@@ -122,26 +228,11 @@ impl<'a> ReviewPlan<'a> {
         let review_models =
             if request.checks_only { Ok(None) } else { job_config.review_models().await };
         let models = review_models.as_ref().ok().and_then(Option::as_ref).map(ReviewModels::models);
-        report.model = models.map(|models| models.finder.name().to_owned());
-        let mut context =
-            PromptContext { focus: report.scope.focus.clone(), ..PromptContext::default() };
-        let mut prior = PriorFindings::default();
-        if let Some(pull) = pull.as_deref_mut() {
-            prior = pull_request::inherit(pull, request, settings, models, change, report).await?;
-            context.pr_description =
-                Some((pull.pull.request.title.clone(), pull.pull.request.body.clone()));
-        }
         // A fork's code is never run, and a stand-in for the head is not the real thing.
         let may_run = pull
             .as_deref()
             .is_none_or(|pull| !is_from_fork(pull) && pull.fetch_failure().is_none());
-        if models.is_some() {
-            let shown = prior.pushed.as_ref().unwrap_or(change);
-            self.add_background(&mut context, shown, may_run, report).await?;
-        }
-        if request.fail_on.is_some() && request.proves(settings) {
-            context.withhold_authors_words();
-        }
+        let (context, prior) = self.prepare(models, pull.as_deref_mut(), may_run, report).await?;
         let cache = ReviewCache::new(session.common_file("cache"), !request.no_cache);
         let analyze = async {
             let status = &context.analyzers;
@@ -173,6 +264,7 @@ impl<'a> ReviewPlan<'a> {
         }
         reviewed.and(analyzed).and(scoped)?;
         if let Some(models) = models.filter(|_| request.proves(settings)) {
+            report.hide_milder_than(request.least_severity(settings));
             Box::pin(self.prove(models, pull.as_deref(), report)).await?;
         }
 
@@ -295,6 +387,17 @@ async fn read_change(
 }
 
 impl ReviewRequest {
+    /// The mildest findings that are shown. Whatever can fail a gate is.
+    pub(crate) fn least_severity(&self, settings: &Settings) -> Severity {
+        let failing = match self.fail_on {
+            _ if self.is_unfiltered => Severity::Suggestion,
+            Some(FailOn::Severity(severity)) => severity,
+            Some(FailOn::Proven) => Severity::Warning,
+            None => Severity::Critical,
+        };
+        settings.review.min_severity.min(failing)
+    }
+
     fn proves(&self, settings: &Settings) -> bool {
         let is_wanted = self.prove || settings.review.prove || self.fail_on == Some(FailOn::Proven);
         is_wanted && !self.is_automatic && !self.checks_only

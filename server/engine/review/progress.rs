@@ -23,7 +23,10 @@ pub struct FinderProgress {
     long_lines: BTreeMap<RepoPath, BTreeSet<usize>>,
     /// For each file that may have a finding which could not be read, why not.
     unread_findings: BTreeMap<RepoPath, String>,
-    reused: usize,
+    /// The files whose results came from the cache.
+    reused: BTreeSet<RepoPath>,
+    /// The files that the budget had no room for.
+    over_budget: BTreeSet<RepoPath>,
 }
 
 /// A file whose review is not complete.
@@ -46,7 +49,8 @@ impl FinderProgress {
             cut_rules: BTreeSet::new(),
             long_lines: BTreeMap::new(),
             unread_findings: BTreeMap::new(),
-            reused: 0,
+            reused: BTreeSet::new(),
+            over_budget: BTreeSet::new(),
         }
     }
 
@@ -57,9 +61,14 @@ impl FinderProgress {
 
     /// Marks a file as done with a result from the cache.
     pub fn reuse(&mut self, path: &RepoPath, result: &FileResult) {
-        self.reused += 1;
+        self.reused.insert(path.clone());
         self.unfinished.remove(path);
         self.note(path, result);
+    }
+
+    /// Records that the budget ended before a bundle was finished.
+    pub fn note_end_of_budget(&mut self, bundle: &Bundle) {
+        self.over_budget.extend(bundle.paths().cloned());
     }
 
     /// Records a plan's pieces and what was too large for them, and returns its bundles.
@@ -116,10 +125,19 @@ impl FinderProgress {
         }));
         self.unfinished.retain(|path, _| !self.too_large.contains_key(path));
         report.reviewed = self.total - self.unfinished.len() - self.too_large.len();
-        report.reused = self.reused;
+        report.reused = self.reused.len();
+        report.readings.retain(|file| {
+            !self.unfinished.contains_key(&file.path) && !self.too_large.contains_key(&file.path)
+        });
+        for file in &mut report.readings {
+            file.cached = self.reused.contains(&file.path);
+        }
         report.skipped.extend(self.too_large.into_values());
-        let failed = self.unfinished.into_keys();
-        report.skipped.extend(failed.map(|path| Skipped::new(path, SkipReason::ReviewFailed)));
+        for path in self.unfinished.into_keys() {
+            let is_over = self.over_budget.contains(&path);
+            let reason = if is_over { SkipReason::BudgetEnded } else { SkipReason::ReviewFailed };
+            report.skipped.push(Skipped::new(path, reason));
+        }
         // A summary of several files is out of date once one of them has been reviewed anew.
         self.summaries.retain(|summary, files| summary.files.len() == files.len());
         report.summaries = self.summaries.into_keys().map(|summary| summary.text).collect();

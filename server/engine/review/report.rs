@@ -7,7 +7,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::analyzers::in_words;
-use super::{Coverage, FailOn, gaps};
+use super::{Comparison, Coverage, FailOn, ReviewPreview, gaps};
+use crate::history::{FileReading, ListedFinding};
 use base::budget::Usage;
 use base::finding::{Finding, ProofStatus, ReviewedVersion, Severity, Source};
 use base::gap::{Gap, GapReason};
@@ -32,6 +33,16 @@ pub struct ReviewReport {
     pub reused: usize,
     /// How many findings the verifier refuted.
     pub dropped: usize,
+    /// The findings that the verifier refuted, with its reasons.
+    pub dropped_findings: Vec<ListedFinding>,
+    /// The ids of the findings that are milder than `review.min_severity`.
+    pub hidden: Vec<String>,
+    /// The files that the model reviewed, with their rules.
+    pub readings: Vec<FileReading>,
+    /// How the findings differ from those of the last review on this branch, if there was one.
+    pub since_last: Option<Comparison>,
+    /// What the review would do, if it was only a dry run.
+    pub preview: Option<ReviewPreview>,
     /// The ids of the findings that a dismissal hid.
     pub dismissed: Vec<String>,
     /// The ids of the analyzers' findings that became part of a model's.
@@ -215,7 +226,7 @@ impl ReviewReport {
 
     fn is_empty(&self) -> bool {
         let is_follow_up = self.pull.as_ref().is_some_and(|pull| pull.since.is_some());
-        self.reviewed == 0 && self.findings.is_empty() && !is_follow_up
+        self.reviewed == 0 && self.findings.is_empty() && self.hidden.is_empty() && !is_follow_up
     }
 
     /// Whether the reviewed code is checked out. It is not for a pull request whose head is
@@ -232,8 +243,19 @@ impl ReviewReport {
 
     /// One line with the verdict, what read how many files from which base, and the gaps.
     pub fn headline(&self) -> String {
-        let parts = [Some(self.conclusion()), self.readers(), self.coverage.gaps_in_brief()];
-        parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
+        [self.conclusion()].into_iter().chain(self.extent()).collect::<Vec<_>>().join(" ")
+    }
+
+    /// The part of the headline that follows the verdict, unless the review never began.
+    pub(crate) fn extent(&self) -> Option<String> {
+        let parts = [self.readers(), self.coverage.gaps_in_brief()];
+        Some(parts.into_iter().flatten().collect::<Vec<_>>().join(" ")).filter(|it| !it.is_empty())
+    }
+
+    /// Takes out the findings that are milder than `least`, and counts them.
+    pub(super) fn hide_milder_than(&mut self, least: Severity) {
+        let milder = self.findings.extract_if(.., |finding| finding.severity < least);
+        self.hidden.extend(milder.map(|finding| finding.id));
     }
 
     /// Whether a model read all of the change's source, so that its silence says something.
@@ -270,7 +292,7 @@ impl ReviewReport {
     }
 
     /// The verdict and the counts of findings, in words.
-    fn conclusion(&self) -> String {
+    pub(crate) fn conclusion(&self) -> String {
         let tally = [Severity::Critical, Severity::Warning, Severity::Suggestion].map(|severity| {
             match (
                 self.findings.iter().filter(|finding| finding.severity == severity).count(),
@@ -285,7 +307,8 @@ impl ReviewReport {
             tally.into_iter().flatten().collect::<Vec<_>>().join(", ") + &self.proof_tally();
         let analyzers = self.coverage.analyzers().into_keys().map(str::to_owned);
         let ran = in_words(["the built-in checks".to_owned()].into_iter().chain(analyzers));
-        let found = if tally.is_empty() { "no findings" } else { &tally };
+        let none = if self.hidden.is_empty() { "no findings" } else { "no findings to show" };
+        let found = if tally.is_empty() { none } else { &tally };
         match self.verdict() {
             Some(_) if self.has_nothing_new() => {
                 let open = if tally.is_empty() { tally } else { format!(" Still open: {tally}.") };
@@ -300,7 +323,7 @@ impl ReviewReport {
                 format!("Not all of the source was reviewed. In the rest: {found}.")
             }
             Some(Verdict::LgtmWithNotes) => format!("LGTM with minor notes: {tally}."),
-            Some(Verdict::Lgtm) => "LGTM: no findings.".to_owned(),
+            Some(Verdict::Lgtm) => format!("LGTM: {none}."),
             None if self.failure.is_none() && !self.skipped.is_empty() => {
                 format!("Nothing was reviewed: every file in {} was skipped.", self.subject)
             }
@@ -315,6 +338,7 @@ impl ReviewReport {
         let parts = [
             (self.dropped, "dropped by the verifier"),
             (self.dismissed.len(), "dismissed earlier"),
+            (self.hidden.len(), "milder than `review.min_severity`"),
         ];
         let parts = parts.into_iter().filter(|(number, _)| *number > 0);
         let parts: Vec<_> = parts
@@ -345,6 +369,8 @@ impl ReviewReport {
             "skipped": self.skipped,
             "dropped": self.dropped,
             "dismissed": self.dismissed.len(),
+            "hidden": self.hidden.len(),
+            "since_last_review": self.since_last,
             "cached_files": self.reused,
         });
         self.outcome().document(self.failure.as_ref(), &self.text(), self.usage, own)

@@ -8,9 +8,7 @@ use futures::FutureExt;
 use futures::stream::{FuturesUnordered, StreamExt};
 
 use super::agent_guide::GuideExtent;
-use super::bundle::{self, Bundle, BundleSizing};
-use super::callees::Callees;
-use super::callers::Callers;
+use super::bundle::{self, Bundle, BundlePlan, BundleSizing};
 use super::context::ReviewContext;
 use super::finder::{FileResult, Finder, Surroundings};
 use super::progress::FinderProgress;
@@ -72,16 +70,13 @@ impl Scheduler<'_, '_> {
         let finder = self.finder;
         let keys = self.reuse_cached().await?;
         self.reuse_cached_verdicts().await;
-        let change = self.context.change;
-        let files = change.files.iter().filter(|file| keys.contains_key(&file.path));
-        let files = checker.outline(files.cloned().collect()).await?;
-        let (callers, callees) = tokio::try_join!(
-            Box::pin(Callers::of(change, checker, |path| keys.contains_key(path))),
-            Box::pin(Callees::of_changes(&change.new, checker, &files))
-        )?;
-        let surroundings =
-            &Surroundings { files: keys.keys().cloned().collect(), callers, callees };
-        let mut waiting = self.plan(files, surroundings).await?;
+        let uncached = keys.keys().cloned().collect();
+        let (files, surroundings) =
+            Surroundings::of(self.context.change, checker, uncached).await?;
+        let surroundings = &surroundings;
+        let plans = plan_bundles(self.context, finder, files, surroundings).await?;
+        let mut waiting: VecDeque<_> =
+            plans.into_iter().flat_map(|plan| self.progress.accept(plan)).collect();
         let mut running = FuturesUnordered::new();
         let mut failures = Failures::default();
         loop {
@@ -126,10 +121,15 @@ impl Scheduler<'_, '_> {
                     failures.of_finders = 0;
                     self.take(&bundle, results, &keys).await?;
                 }
-                Some(Done::Bundle(bundle, Err(error))) => match self.split(bundle, &error) {
-                    Some(smaller) => waiting.extend(smaller),
-                    None => failures.of_finders += failures.add(error),
-                },
+                Some(Done::Bundle(bundle, Err(error))) => {
+                    if Outcome::of_error(&error) == Outcome::BudgetExceeded {
+                        self.progress.note_end_of_budget(&bundle);
+                    }
+                    match self.split(bundle, &error) {
+                        Some(smaller) => waiting.extend(smaller),
+                        None => failures.of_finders += failures.add(error),
+                    }
+                }
                 Some(Done::Finding(index, Ok(result))) => {
                     failures.of_verifiers = 0;
                     self.tracker.record_result(index, result, Verification::Passed);
@@ -196,40 +196,6 @@ impl Scheduler<'_, '_> {
         Ok(())
     }
 
-    /// Groups the files into bundles. Files share a bundle only if they have the same rules.
-    async fn plan(
-        &mut self,
-        files: Vec<(FileChange, Arc<Outline>)>,
-        surroundings: &Surroundings,
-    ) -> Result<VecDeque<Bundle>> {
-        let all_rules = &self.context.prompt_context.rules;
-        let mut groups = BTreeMap::<_, Vec<_>>::new();
-        for file in files {
-            groups.entry(all_rules.for_file(&file.0.path)).or_default().push(file);
-        }
-        let mentioned = &surroundings.callees.0;
-        let used =
-            mentioned.definitions.iter().map(|used| (used.user.clone(), used.site.path.clone()));
-        let links: Arc<[Link]> = surroundings.callers.links().chain(used).collect();
-        let mut bundles = VecDeque::new();
-        for (rules, files) in groups {
-            let rules =
-                estimate_tokens(&all_rules.render(&rules, GuideExtent::ForReview, u64::MAX).0);
-            let agents = self.context.limits().parallel_agents;
-            let sizing = if rules > LONG_RULES_TOKENS {
-                BundleSizing::Least
-            } else {
-                BundleSizing::Over(agents)
-            };
-            let capacity = self.finder.capacity()?;
-            let (links, imports) = (Arc::clone(&links), mentioned.import_lines.clone());
-            let plan = move || bundle::plan(&files, &links, &imports, capacity, sizing);
-            let plan = tokio::task::spawn_blocking(plan).await?;
-            bundles.extend(self.progress.accept(plan));
-        }
-        Ok(bundles)
-    }
-
     async fn take(
         &mut self,
         bundle: &Bundle,
@@ -265,6 +231,38 @@ impl Scheduler<'_, '_> {
         }
         Some(smaller)
     }
+}
+
+/// Groups the files into bundles, with a plan for each set of rules.
+pub async fn plan_bundles(
+    context: &ReviewContext<'_>,
+    finder: &Finder<'_>,
+    files: Vec<(FileChange, Arc<Outline>)>,
+    surroundings: &Surroundings,
+) -> Result<Vec<BundlePlan>> {
+    let all_rules = &context.prompt_context.rules;
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for file in files {
+        groups.entry(all_rules.for_file(&file.0.path)).or_default().push(file);
+    }
+    let mentioned = &surroundings.callees.0;
+    let used = mentioned.definitions.iter().map(|used| (used.user.clone(), used.site.path.clone()));
+    let links: Arc<[Link]> = surroundings.callers.links().chain(used).collect();
+    let mut plans = Vec::new();
+    for (rules, files) in groups {
+        let rules = estimate_tokens(&all_rules.render(&rules, GuideExtent::ForReview, u64::MAX).0);
+        let agents = context.limits().parallel_agents;
+        let sizing = if rules > LONG_RULES_TOKENS {
+            BundleSizing::Least
+        } else {
+            BundleSizing::Over(agents)
+        };
+        let capacity = finder.capacity()?;
+        let (links, imports) = (Arc::clone(&links), mentioned.import_lines.clone());
+        let plan = move || bundle::plan(&files, &links, &imports, capacity, sizing);
+        plans.push(tokio::task::spawn_blocking(plan).await?);
+    }
+    Ok(plans)
 }
 
 impl Failures {

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use base::job::Job;
 use base::path::RepoPath;
 use repo::listing::ListingRow;
 
@@ -18,6 +19,14 @@ impl ShownLines {
     /// Notes that the rows of a listing are shown.
     pub fn add_rows(&mut self, path: &RepoPath, rows: &[ListingRow]) {
         self.add(path, rows.iter().filter(|row| !row.removed).map(|row| row.line));
+    }
+
+    /// Adds these lines to the log of what the job's models were given.
+    pub fn log(&self, job: &Job) {
+        let mut log = job.log();
+        for (path, lines) in &self.0 {
+            log.shown.entry(path.clone()).or_default().extend(lines);
+        }
     }
 
     /// Whether a line is shown.

@@ -7,6 +7,7 @@ use super::finding_text::{FindingText, Stems, cosine};
 use super::report::ReviewReport;
 use super::verifier::VerifierResult;
 use super::verifier_input::{DuplicateOf, VerifierInput, digest};
+use crate::history::ListedFinding;
 use base::finding::{self, Finding, ID_LENGTH, Related, Verification};
 use base::job::{Event, Job};
 use base::store;
@@ -44,8 +45,8 @@ enum TrackedState {
     Kept,
     /// It repeats the finding at this index, and is not reported on its own.
     Merged(usize),
-    /// Its verifier refuted it.
-    Dropped,
+    /// Its verifier refuted it, for this reason.
+    Dropped(String),
     /// A dismissal hides it.
     Dismissed,
 }
@@ -123,7 +124,9 @@ impl<'a> FindingTracker<'a> {
             TrackedState::Dismissed => {
                 touches(&finding, &entry.finding) && !finding.site.meets(&entry.finding.site)
             }
-            TrackedState::Follows { .. } | TrackedState::Merged(_) | TrackedState::Dropped => false,
+            TrackedState::Follows { .. } | TrackedState::Merged(_) | TrackedState::Dropped(_) => {
+                false
+            }
         });
         let near = others.filter(|(other, entry)| {
             other.abs_diff(index) <= MOST_COMPARED || touches(&finding, &entry.finding)
@@ -175,7 +178,10 @@ impl<'a> FindingTracker<'a> {
                 self.entries[index].state = TrackedState::Follows { digest, keep: result.keep };
             }
             _ if result.keep => self.keep(index),
-            _ => self.close(index, TrackedState::Dropped, "dropped", &result.reason),
+            _ => {
+                let state = TrackedState::Dropped(result.reason.clone());
+                self.close(index, state, "dropped", &result.reason);
+            }
         }
         self.resolve_duplicates();
     }
@@ -212,7 +218,10 @@ impl<'a> FindingTracker<'a> {
         for TrackedFinding { finding, state, .. } in self.entries {
             match state {
                 TrackedState::Kept => report.findings.push(finding),
-                TrackedState::Dropped => report.dropped += 1,
+                TrackedState::Dropped(reason) => {
+                    report.dropped += 1;
+                    report.dropped_findings.push(ListedFinding::dropped(&finding, &reason));
+                }
                 TrackedState::Dismissed => report.dismissed.push(finding.id),
                 TrackedState::Open | TrackedState::Follows { .. } | TrackedState::Merged(_) => {}
             }
@@ -260,7 +269,7 @@ impl<'a> FindingTracker<'a> {
             let reason =
                 format!("it has the same cause as {}", label(&self.entries[leader].finding));
             match self.entries[leader].state {
-                TrackedState::Dropped if keep => self.keep(index),
+                TrackedState::Dropped(_) if keep => self.keep(index),
                 TrackedState::Kept if keep => {
                     self.close(index, TrackedState::Merged(leader), "merged", &reason);
                     self.merge(index, leader);

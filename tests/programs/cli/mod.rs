@@ -4,4 +4,5 @@ mod eval_built_in;
 mod eval_fixes;
 mod formats;
 mod install;
+mod interactive;
 mod settings;

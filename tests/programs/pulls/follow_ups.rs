@@ -120,7 +120,7 @@ fn a_writer_can_dismiss_a_finding(kind: Kind) {
     shop.push("tax.py", FAULTY);
     let report = shop.gate().json(1);
     assert_eq!(places(&report), ["tax.py:2"]);
-    let words = format!("/secondlook dismiss `{}` on purpose", ids(&report)[0]);
+    let words = format!("/secondlook dismiss `{:.6}` on purpose", ids(&report)[0]);
     shop.site.say(Person::Maintainer, shop.number, &words);
     shop.gate().json(0);
 }

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 
 use super::{Dismissals, RecordedFinding, file};
+use crate::findings;
 use crate::review::ReviewReport;
 use crate::session::Session;
 use base::config::{ATTRIBUTES_FILE, DISMISSED_FILE};
 use base::finding::Finding;
+use base::ids;
 use base::outcome::describe;
 use base::path::RepoPath;
 use base::store;
@@ -49,6 +51,19 @@ pub fn dismiss(
 pub fn earlier(session: &Session, id: &str) -> Option<RecordedFinding> {
     let mut all = SCOPES.into_iter().filter_map(|scope| in_scope(session, scope).ok()).flatten();
     all.find(|dismissal| dismissal.id == id)
+}
+
+/// The finding whose id starts with `typed`, ready to be dismissed: one that a review has reported,
+/// or one that is dismissed already.
+pub async fn resolve(session: &Session, typed: &str) -> Result<RecordedFinding> {
+    let reviews = session.findings.reviews().await?;
+    let reported = reviews.iter().flat_map(|review| &review.stored.findings).map(|it| &it.id);
+    let dismissed = list(session).unwrap_or_default();
+    let known = reported.chain(dismissed.iter().map(|(_, dismissal)| &dismissal.id));
+    let id = ids::complete(typed, known.map(String::as_str))?;
+    let id = id.with_context(|| findings::unknown_id(typed))?;
+    let reported = findings::reported(session, id).await.map(|found| RecordedFinding::new(&found));
+    reported.or_else(|error| earlier(session, id).ok_or(error))
 }
 
 /// Every stored dismissal, the team's first.
@@ -146,7 +161,8 @@ pub(crate) async fn note_on_uncounted(
     report: &ReviewReport,
 ) -> Result<Option<String>> {
     let open = undismissed(session, code, report.findings.clone()).await?;
-    let note = "A gate counts only the dismissals that were committed before the change, and private ones.";
+    let note = "A gate counts only the dismissals that were committed before the change, and private ones, \
+                which `secondlook dismiss --private ID` makes.";
     Ok((open.len() < report.findings.len()).then(|| note.to_owned()))
 }
 
