@@ -1,9 +1,13 @@
 //! How alike two findings read. Only clear cases are decided here; the verifier decides the rest.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
+use regex::Regex;
+
+use super::unspaced;
 use base::finding::{Finding, Span};
-use base::text::{clip, one_line};
+use base::text::{clip, one_line, pattern};
 
 const COMMON_WORDS: &str = "about after all also always and any are because been before but call \
     called calls can cannot change code could does each every for from function gets has have \
@@ -14,6 +18,9 @@ const COMMON_WORDS: &str = "about after all also always and any are because been
 pub const MESSAGE_CHARACTERS: usize = 400;
 const STEM_LETTERS: usize = 6;
 const LINES_AROUND: usize = 3;
+
+/// A sentence with the space after it. In Thai, that space is all that ends one.
+static SENTENCE: LazyLock<Regex> = LazyLock::new(|| pattern(r".+?(\. |[。！？] ?|\p{Thai} |$)"));
 
 /// The stems of a text's words, without the common ones.
 pub type Stems = BTreeSet<String>;
@@ -42,7 +49,8 @@ impl<'a> FindingText<'a> {
                 [self, other].map(|text| stems(&clip(text.message, MESSAGE_CHARACTERS)));
             own == others || cosine(&own, &others) >= 0.5
         };
-        pieces(self.title).eq(pieces(other.title)) && (self.message == other.message || are_alike())
+        let [own, others] = [self, other].map(|text| unspaced::spaced_out(text.title));
+        pieces(&own).eq(pieces(&others)) && (self.message == other.message || are_alike())
     }
 
     /// Guesses whether two findings on the code at `site` are one, for when no model has said.
@@ -52,14 +60,27 @@ impl<'a> FindingText<'a> {
         let around = site.text.span(lines.start.saturating_sub(LINES_AROUND)..lines.end);
         let names = stems(&site.text.as_str()[around]);
         let shared = cosine(&(&self.stems() - &names), &(&other.stems() - &names));
-        self.repeats(other) || shared >= if self.category == other.category { 0.3 } else { 0.6 }
+        let least = match (self.category == other.category, unspaced::occurs_in(self.title)) {
+            (false, _) => 0.6,
+            // The code's names are translated there, so they stay in. Two faults with one effect
+            // then read alike, and only their titles tell them apart.
+            (true, true) if !(self.title_is_in(other) && other.title_is_in(self)) => 0.5,
+            (true, _) => 0.3,
+        };
+        self.repeats(other) || shared >= least
+    }
+
+    /// Whether over a third of the title's stems are among the other's words.
+    fn title_is_in(self, other: Self) -> bool {
+        let title = stems(self.title);
+        title.intersection(&other.stems()).count() * 3 > title.len()
     }
 
     /// The title, and as many whole sentences of the message as fit in `characters`, on one line.
     pub fn summary(self, characters: usize) -> String {
         let mut summary =
-            format!("{}.", clip(one_line(self.title).trim_end_matches('.'), characters));
-        for sentence in one_line(self.message).split_inclusive(". ") {
+            format!("{}.", clip(one_line(self.title).trim_end_matches(['.', '。']), characters));
+        for sentence in SENTENCE.find_iter(&one_line(self.message)).map(|found| found.as_str()) {
             if summary.chars().count() + sentence.chars().count() > characters {
                 break;
             }
@@ -92,7 +113,8 @@ fn stems(text: &str) -> Stems {
         letters.dedup();
         letters.into_iter().take(STEM_LETTERS).collect()
     };
-    pieces(text).filter(is_telling).map(stem).collect()
+    let spaced = unspaced::removed_from(text);
+    pieces(&spaced).filter(is_telling).map(stem).chain(unspaced::stems(text)).collect()
 }
 
 /// The cosine similarity of two sets of stems: from 0, with no word in common, to 1.

@@ -59,6 +59,7 @@ mod scheduler;
 mod shown_lines;
 pub(crate) mod tool;
 mod tracker;
+mod unspaced;
 mod verifier;
 mod verifier_input;
 

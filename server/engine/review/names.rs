@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::unspaced;
 use base::finding::Finding;
 use base::text::pattern;
 use checks::symbols::is_distinctive;
@@ -27,6 +28,9 @@ impl FindingNames {
     pub fn of(finding: &Finding) -> Self {
         let mut texts = vec![finding.title.as_str(), &finding.message];
         texts.extend(finding.related.iter().map(|related| related.message.as_str()));
+        // In a language without spaces, a name touches the words around it.
+        let freed: Vec<_> = texts.iter().copied().map(unspaced::removed_from).collect();
+        texts.extend(freed.iter().map(AsRef::as_ref));
         let sites = finding.sites().filter(|site| !site.is_whole_file());
         texts.extend(sites.map(|site| &site.text.as_str()[site.text.span(site.lines())]));
         let dialect = Language::of(&finding.site.path).map(|language| language.dialect);

@@ -16,7 +16,7 @@ pub fn dismiss(project: &Project, place: usize, flags: &[&str]) -> String {
 }
 
 /// A model whose claims the test can change.
-fn changeable(first: Value) -> (ModelServer, Arc<Mutex<Vec<Value>>>) {
+pub fn changeable(first: Value) -> (ModelServer, Arc<Mutex<Vec<Value>>>) {
     let claims = Arc::new(Mutex::new(vec![first]));
     let shared = Arc::clone(&claims);
     (ModelServer::chat(move |_| submit(&shared.lock())), claims)

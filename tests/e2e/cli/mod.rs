@@ -31,5 +31,6 @@ mod scopes;
 mod settings;
 mod surroundings;
 mod tools;
+mod unspaced_languages;
 mod unusual_files;
 mod verifier;
