@@ -191,23 +191,40 @@ pub fn canonical_parent(path: &Path) -> PathBuf {
 /// Patterns as in `.gitignore`: one without a slash matches at any depth, and a folder covers its
 /// contents. Letter case and the way an accent is encoded are ignored, as by many file systems.
 #[derive(Clone, Debug, Default)]
-pub struct Globs(GlobSet);
+pub struct Globs {
+    set: GlobSet,
+    /// Whether each glob of the set is a negation.
+    is_negation: Vec<bool>,
+}
 
 impl Globs {
     /// Compiles the patterns, skipping blank ones. A negation is an error.
     pub fn new(patterns: impl IntoIterator<Item = impl AsRef<str>>) -> anyhow::Result<Self> {
+        let patterns = Vec::from_iter(patterns);
+        for written in patterns.iter().map(AsRef::as_ref) {
+            ensure!(
+                !written.trim().starts_with('!'),
+                "`{written}` is a negation, which globs here cannot be"
+            );
+        }
+        Self::with_negations(patterns)
+    }
+
+    /// Compiles patterns of which those that start with `!` take back what earlier ones matched.
+    /// Unlike in git, that works inside a folder that was matched as a whole.
+    pub fn with_negations(
+        patterns: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> anyhow::Result<Self> {
         let mut set = GlobSetBuilder::new();
+        let mut is_negation = Vec::new();
         for written in patterns {
             let written = written.as_ref();
             let pattern = folded(written);
-            let pattern = pattern.trim().trim_end_matches('/');
+            let negated = pattern.trim().strip_prefix('!');
+            let pattern = negated.unwrap_or(&pattern).trim().trim_end_matches('/');
             if pattern.is_empty() {
                 continue;
             }
-            ensure!(
-                !pattern.starts_with('!'),
-                "`{written}` is a negation, which globs here cannot be"
-            );
             let starts_name = |next: char| next.is_alphanumeric() || "*._".contains(next);
             ensure!(
                 cfg!(windows)
@@ -222,19 +239,29 @@ impl Globs {
                     .case_insensitive(true)
                     .build();
                 set.add(glob.with_context(|| format!("`{written}` is not a valid glob"))?);
+                is_negation.push(negated.is_some());
             }
         }
-        Ok(Self(set.build()?))
+        Ok(Self { set: set.build()?, is_negation })
     }
 
     /// Whether there are no patterns.
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.set.is_empty()
     }
 
-    /// Whether any pattern matches the path, or a folder above it.
+    /// Whether a pattern matches the path or a folder above it, and no later negation does.
     pub fn matches(&self, path: &str) -> bool {
-        self.0.is_match(&*folded(path))
+        if self.is_negation.contains(&true) {
+            return self.last_match(path) == Some(true);
+        }
+        self.set.is_match(&*folded(path))
+    }
+
+    /// What the last pattern that matches says: false for a negation. `None` if none matches.
+    pub fn last_match(&self, path: &str) -> Option<bool> {
+        let last = self.set.matches(&*folded(path)).into_iter().max()?;
+        Some(!self.is_negation[last])
     }
 }
 

@@ -13,6 +13,7 @@ use base::outcome::{Outcome, describe};
 use base::secrets::redact;
 use base::text::count;
 use database::Database;
+use engine::review::ReviewSurvey;
 use engine::session::{self, MODEL_SET_UP, Session};
 use engine::set_up::{self, CALLS_NO_TOOL};
 use exec::SandboxLevel;
@@ -43,7 +44,7 @@ enum DiagnosisStatus {
 #[derive(Default)]
 struct Diagnoses(Vec<Diagnosis>);
 
-/// Checks the repository, settings, sandbox, services and models, and prints a line for each.
+/// Checks the repository, settings, rules, sandbox, services and models, and prints a line for each.
 pub async fn run(invocation: &Invocation, arguments: &DoctorArguments) -> Outcome {
     let job = Terminal::new(false).job();
     let mut diagnoses = Diagnoses::default();
@@ -58,6 +59,9 @@ pub async fn run(invocation: &Invocation, arguments: &DoctorArguments) -> Outcom
     };
     if let Some(config) = diagnoses.attempt("settings", config) {
         diagnoses.settings(&config);
+        if let Some(session) = &session {
+            diagnoses.rules_and_nested_settings(session).await;
+        }
         diagnoses.sandbox(&config).await;
         if let Some(session) = &session {
             diagnoses.runners_and_formatters(session).await;
@@ -164,6 +168,22 @@ impl Diagnoses {
         }
         for warning in config.warnings() {
             self.add("settings", DiagnosisStatus::Note, &warning);
+        }
+    }
+
+    /// Lists the rule files. A review works without them, so no fault in one is a problem.
+    async fn rules_and_nested_settings(&mut self, session: &Session) {
+        let Some(survey) = self.attempt("rules", ReviewSurvey::of(session).await) else { return };
+        for warning in &survey.nested_settings {
+            self.add("settings", DiagnosisStatus::Note, warning);
+        }
+        if survey.rules.is_empty() {
+            let advice = "no rule files; to tell the model what matters here, write a REVIEW.md";
+            self.add("rules", DiagnosisStatus::Ok, advice);
+        }
+        for file in &survey.rules {
+            let status = if file.is_sound { DiagnosisStatus::Ok } else { DiagnosisStatus::Note };
+            self.add("rules", status, &file.detail);
         }
     }
 

@@ -38,6 +38,32 @@ impl Snapshot {
         Ok(files)
     }
 
+    /// The paths that `is_wanted` picks, of the files that are not ignored and the links that git
+    /// tracks. Protected files are among them. It is far quicker than filtering [`Self::files`].
+    pub async fn paths_where(
+        &self,
+        is_wanted: impl Fn(&RepoPath) -> bool,
+    ) -> Result<BTreeSet<RepoPath>> {
+        let is_on_disk = *self.base() == Revision::WorkingTree;
+        let on_disk = if is_on_disk { self.files_on_disk().await?.as_slice() } else { &[] };
+        let tracked = self.entries().await?.iter().filter(|(_, entry)| match entry.kind {
+            EntryKind::File => !is_on_disk,
+            EntryKind::Symlink => true,
+            EntryKind::Submodule => false,
+        });
+        let all = on_disk.iter().chain(tracked.map(|(path, _)| path));
+        let mut paths: BTreeSet<_> = all.filter(|path| is_wanted(path)).cloned().collect();
+        for path in self.unsaved() {
+            if is_wanted(&path)
+                && !paths.contains(&path)
+                && !self.workspace().repository.is_ignored(&path).await?
+            {
+                paths.insert(path);
+            }
+        }
+        Ok(paths)
+    }
+
     /// Every path that git has in this commit or index, links and protected files included.
     pub async fn tracked_paths(&self) -> Result<BTreeSet<RepoPath>> {
         Ok(self.entries().await?.keys().cloned().collect())

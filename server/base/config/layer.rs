@@ -49,7 +49,7 @@ pub struct Flag {
     pub value: Value,
 }
 
-const GLOB_LISTS: [&str; 3] = ["paths.", "review.exclude", "checks.off"];
+const GLOB_LISTS: [&str; 2] = ["paths.", "checks.off"];
 
 /// The settings whose value is a table with keys of the user's choice.
 const TABLES: [&str; 2] = ["model.headers", "verifier.headers"];
@@ -159,9 +159,10 @@ fn check(key: &str, value: &Value) -> Result<()> {
     settings.tools.check()?;
     settings.guards.check()?;
     ensure!(settings.network.ca_file.is_none_or(|file| file.is_absolute()), "give the full path");
+    Globs::with_negations(&settings.review.exclude)?;
     for rule in &settings.review.rules {
         ensure!(!rule.text.trim().is_empty(), "a rule's `text` is empty");
-        Globs::new(&rule.paths)?;
+        Globs::with_negations(&rule.paths)?;
     }
     if let Some(number) = value.as_f64() {
         let free = ["_price", "_usd", "_ms"].iter().any(|unit| key.ends_with(unit));

@@ -60,7 +60,7 @@ pub struct ReviewSettings {
     pub base: Option<String>,
     /// What the model should look at most closely, as with `--focus`.
     pub focus: Option<String>,
-    /// Globs of files to leave out of reviews.
+    /// Globs of files to leave out of reviews. One that starts with `!` brings files back; the last that matches wins.
     pub exclude: Vec<String>,
     /// [Rules](reviews.md#rules) for the model, each with a `text` and optional `paths`.
     pub rules: Vec<RuleSetting>,

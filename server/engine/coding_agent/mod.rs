@@ -41,7 +41,7 @@ pub async fn work(
     workspace: &Workspace,
     task: &str,
 ) -> Result<String> {
-    let rules = rules.for_repository(model.input_tokens_limit() / 8);
+    let rules = rules.for_editing(model.input_tokens_limit() / 8);
     let agent = Agent { model, dispatcher, limits: &workspace.limits, system: SYSTEM };
     let task = format!("{rules}{task}");
     Ok(redact(job.supervise(workspace.limits.job_seconds, agent.work(job, &task)).await?.trim()))

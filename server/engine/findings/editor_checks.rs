@@ -57,7 +57,7 @@ impl EditorFindings<'_> {
             *baseline = Some(Baseline {
                 commit: revision_range.old,
                 old: Snapshot::new(&workspace, base, Buffers::new()),
-                exclude: Globs::new(&settings.review.exclude)?,
+                exclude: Globs::with_negations(&settings.review.exclude)?,
                 database: Database::find(self.session.root(), &settings).map(Arc::new),
                 touched: HashMap::new(),
                 saved: Arc::default(),

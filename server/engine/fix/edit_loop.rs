@@ -192,9 +192,10 @@ impl FixLoop<'_> {
             }
             EditTask::Comment(task) => (RESPONDER, task.clone(), None),
         };
+        let files = Vec::from_iter(problem.and_then(|it| Some(it.site.as_ref()?.path.clone())));
         let rules =
-            Rules::load(self.job, draft, &self.environment.settings.review.rules, &[]).await?;
-        let mut task = format!("{}{order}\n", rules.for_repository(model.input_tokens_limit() / 8));
+            Rules::load(self.job, draft, &self.environment.settings.review.rules, &files).await?;
+        let mut task = format!("{}{order}\n", rules.for_editing(model.input_tokens_limit() / 8));
         if let Some(problem) = problem {
             task += &problem.describe(model, draft, self.old).await?;
         }

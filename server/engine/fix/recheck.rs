@@ -107,7 +107,7 @@ async fn run_checks(
         Some(base) => base.to_owned(),
         None => session.current_work().await?.old,
     };
-    let exclude = Globs::new(&fixer.job_config.config.settings.review.exclude)?;
+    let exclude = Globs::with_negations(&fixer.job_config.config.settings.review.exclude)?;
     let change = Change::since(&base, fixer.snapshot.fork(), &[], &exclude).await?;
     let checker = Checker::default();
     let mut findings = checker.within_files(&change).await?;

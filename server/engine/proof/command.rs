@@ -126,7 +126,7 @@ async fn change_of(
         Some(base) => base,
         None => session.current_work().await?.old,
     };
-    let exclude = Globs::new(&job_config.config.settings.review.exclude)?;
+    let exclude = Globs::with_negations(&job_config.config.settings.review.exclude)?;
     if let Ok(change) = Change::since(&base, snapshot.clone(), &[], &exclude).await {
         return Ok(change);
     }

@@ -1,4 +1,4 @@
-//! The parts of an `AGENTS.md` or `CLAUDE.md` that can bear on a review.
+//! The parts of a guide such as `AGENTS.md` that can bear on a review.
 //!
 //! Such a file is written for any agent, and much of it tells how to build, test and commit. Only
 //! what is recognised as that, or as a tour of other code, is left out. Whatever speaks of reviews

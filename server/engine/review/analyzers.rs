@@ -97,7 +97,7 @@ pub(crate) async fn analyze(
         old,
         unsaved: session.buffers.within(session.root()).into_keys().collect(),
         selection: &request.paths,
-        exclude: Globs::new(&settings.review.exclude)?,
+        exclude: Globs::with_negations(&settings.review.exclude)?,
     };
     let work = async {
         let proposed: Vec<_> = all_runs(&runs, &reconfigured).collect();

@@ -1,4 +1,6 @@
-//! Checks the paths that a review is asked to cover.
+//! The paths that a review covers: whether they exist, and the folders above them.
+
+use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
 
@@ -46,4 +48,10 @@ async fn advice(repository: &Repository, path: &RepoPath) -> Result<String> {
         Ok(number) => format!("for a pull request, use `--pr {number}`"),
         Err(_) => "check the path".to_owned(),
     })
+}
+
+/// The root, and every folder that has one of these files in it or below it.
+pub fn folders_above<'a>(files: impl IntoIterator<Item = &'a RepoPath>) -> BTreeSet<RepoPath> {
+    let above = |file: &RepoPath| std::iter::successors(file.parent(), RepoPath::parent);
+    files.into_iter().flat_map(above).chain([RepoPath::default()]).collect()
 }

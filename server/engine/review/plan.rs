@@ -9,7 +9,7 @@ use super::analyzers::{self, Analysis, MissedBecause};
 use super::dismissals::{self, Dismissals};
 use super::{
     FailOn, Models, PriorFindings, PromptContext, Review, ReviewCache, ReviewReport, ReviewRequest,
-    ReviewedScope, Rules, ScopeKind, daily_limit, gaps, paths, range,
+    ReviewedScope, Rules, ScopeKind, daily_limit, gaps, nested_settings, paths, range,
 };
 use crate::app_map::{self, AppStartPolicy};
 use crate::proof::{self, ProofContext};
@@ -96,7 +96,7 @@ impl<'a> ReviewPlan<'a> {
         let replied = pull.into_iter().flat_map(IncrementalReview::dismissals).collect();
         let loading = dismissals::load_with(session, replied, base.as_ref(), &change.new);
         let (dismissals, warnings) = job.cancellable(Box::pin(loading)).await?;
-        for warning in warnings {
+        for warning in warnings.into_iter().chain(nested_settings::above_change(&change).await?) {
             job.warn(warning);
         }
         Ok(Self { session, request, job, job_config, old, tip, merging, change, base, dismissals })
@@ -281,7 +281,7 @@ async fn read_change(
     // Most reviews come to need the list of files, and a core is idle while git works.
     let lister = snapshot.clone();
     tokio::spawn(async move { drop(lister.files().await) });
-    let exclude = Globs::new(&job_config.config.settings.review.exclude)?;
+    let exclude = Globs::with_negations(&job_config.config.settings.review.exclude)?;
     let mut change = Change::since(old, snapshot, &request.paths, &exclude).await?;
     for skipped in &mut change.skipped {
         if skipped.reason == SkipReason::Protected && newly_protected.matches(skipped.path.as_str())

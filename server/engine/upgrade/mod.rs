@@ -293,7 +293,7 @@ impl Upgrade<'_> {
         let titles: Vec<_> = projects.iter().map(Project::title).collect();
         let mut lines = vec![format!(
             "{}Upgrade {}, with {}.",
-            rules.for_repository(self.model.input_tokens_limit() / 8),
+            rules.for_editing(self.model.input_tokens_limit() / 8),
             report.title(),
             titles.join(", ")
         )];

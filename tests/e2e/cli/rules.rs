@@ -7,12 +7,13 @@ use support::scripts::*;
 const RULES: &str = "# Money\n\n- **Never** drop a `price` from a total.\n";
 
 /// The prompt that showed this file.
-fn prompt_for(server: &ModelServer, path: &str) -> String {
+pub fn prompt_for(server: &ModelServer, path: &str) -> String {
     let mut requests = server.requests().into_iter();
     requests.rfind(|seen| listings(seen).iter().any(|(shown, _)| shown == path)).unwrap().prompt
 }
 
-fn citing(words: &str) -> ModelServer {
+/// A model whose finding cites these words as a rule.
+pub fn citing(words: &str) -> ModelServer {
     claiming(vec![with(claim("cart.py", 2, FAULT), "rule", words)])
 }
 

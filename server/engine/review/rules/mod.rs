@@ -1,4 +1,15 @@
-//! The project's own rules for a review, from Markdown files in its folders and from the settings.
+//! The project's own rules for a review, from its rule files and from the settings.
+//!
+//! `discovery` finds the files by their names. `loading` gives each the `scope` that its
+//! `front_matter` asks for, and adds its `imports`. [`Rules`] then says which apply to a file, puts
+//! them into a prompt, and finds the one that a model cites.
+
+mod discovery;
+mod front_matter;
+mod imports;
+mod loading;
+mod scope;
+mod status;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -7,20 +18,25 @@ use std::sync::{Arc, LazyLock};
 use anyhow::Result;
 use regex::Regex;
 
+use self::loading::RuleFault;
+use self::scope::RuleScope;
+pub use self::status::RuleFileStatus;
 use super::agent_guide::{self, GuideExtent};
+use super::paths::folders_above;
 use base::config::RuleSetting;
 use base::finding::Citation;
 use base::gap::{Gap, GapReason};
 use base::job::Job;
-use base::outcome::describe;
-use base::path::{Globs, RepoPath};
-use base::secrets::Redacted;
+use base::path::RepoPath;
+use base::secrets::{Redacted, redact};
 use base::text::{Text, clip, one_line};
 use llm::estimate_tokens;
-use repo::{Content, RULE_FILES, Snapshot, quote};
+use repo::{Snapshot, quote};
 
 /// The name of the rules that are in no file of their own.
 pub const SETTINGS: &str = "the settings";
+/// The most rule files that an agent is told of without their text.
+const MOST_NAMED: usize = 30;
 const CITED_CHARACTERS: usize = 240;
 /// In letters. Fewer would be found in some rule by chance.
 const SHORTEST_CITED: usize = 12;
@@ -31,25 +47,27 @@ pub struct Rules {
     all: Vec<Rule>,
     /// The files under review.
     changed: Vec<RepoPath>,
-    /// A gap for each rule file that could not be read.
-    pub(super) gaps: Vec<Gap>,
+    /// What kept rules from being used.
+    faults: Vec<RuleFault>,
 }
 
 /// The rules that apply to one file, by their indexes in [`Rules`].
 pub type RuleSet = Vec<usize>;
 
-/// The redacted text of one rule file, or of one rule in the settings.
+/// One rule file, one file that it imports, or one rule in the settings.
+#[derive(Clone)]
 struct Rule {
-    source: RuleSource,
+    /// Its file. `None` for the settings.
+    path: Option<RepoPath>,
+    /// The rule file that imports it, directly or not.
+    imported_by: Option<RepoPath>,
+    scope: RuleScope,
+    /// Whether it is written for reviews, and so is never shortened.
+    is_for_reviews: bool,
+    /// The line of its file at which `text` starts, from 0.
+    first_line: usize,
+    /// Its redacted text, without front matter.
     text: Arc<Text>,
-}
-
-/// Where a rule comes from, which decides the files that it applies to.
-enum RuleSource {
-    /// A rule file, which applies to everything below its folder.
-    File { path: RepoPath, folder: RepoPath },
-    /// The settings. It applies to the files that match, or to all if there are no globs.
-    Settings(Globs),
 }
 
 impl Rules {
@@ -61,41 +79,31 @@ impl Rules {
         settings: &[RuleSetting],
         changed: &[RepoPath],
     ) -> Result<Self> {
-        let mut rules = Vec::new();
+        let mut rules = Self { changed: changed.to_vec(), ..Self::default() };
         for RuleSetting { text, paths } in settings {
-            let text = Redacted::of(&Arc::new(Text::new(text.trim()))).text;
-            rules.push(Rule { source: RuleSource::Settings(Globs::new(paths)?), text });
+            rules.all.push(Rule {
+                path: None,
+                imported_by: None,
+                scope: RuleScope::new(RepoPath::default(), paths.clone())?,
+                is_for_reviews: true,
+                first_line: 0,
+                text: Redacted::of(&Arc::new(Text::new(text.trim()))).text,
+            });
         }
-        let mut gaps = Vec::new();
-        let paths = candidates(snapshot, changed).await?;
-        // They are often links to each other, or to one guide for all agents.
-        for (path, mut content) in paths.iter().cloned().zip(snapshot.read_all(&paths).await?) {
-            if matches!(content, Content::Symlink)
-                && let Some(target) = snapshot.link_target(&path).await?
-            {
-                // An ignored link is the user's own. Any other could lead to their local settings.
-                let is_own = snapshot.workspace().repository.is_ignored(&path).await?;
-                let view = if is_own { snapshot.clone() } else { snapshot.without_ignored() };
-                content = view.read(&target).await?;
-            }
-            match content {
-                Content::Missing | Content::Folder | Content::Protected => {}
-                content => match content.into_text(&path) {
-                    Ok(text) => rules.extend(text.map(|text| Rule::of_file(path, &text))),
-                    Err(error) => {
-                        let cause = describe(&error);
-                        job.warn(format!("rules are not used: {cause}"));
-                        let detail = format!("Its rules were not used: {cause}.");
-                        gaps.push(Gap::in_file(path, GapReason::Rules, &detail));
-                    }
-                },
-            }
+        let root = RepoPath::default();
+        let files = Box::pin(discovery::find(snapshot, Some(&folders_above(changed)))).await?;
+        let is_needed =
+            |scope: &RuleScope| changed.iter().chain([&root]).any(|file| scope.covers(file));
+        Box::pin(rules.add_files(snapshot, files, is_needed)).await?;
+        for fault in &rules.faults {
+            job.warn(redact(&format!("some rules are not used: {}", fault.cause)));
         }
-        let rules = Self { all: rules, changed: changed.to_vec(), gaps };
-        for rule in rules.all.iter().filter(|_| !changed.is_empty()) {
+        for rule in
+            rules.all.iter().filter(|rule| changed.iter().any(|file| rule.scope.covers(file)))
+        {
             let kept = rules.kept_lines(rule, GuideExtent::ForReview);
             let sections = agent_guide::shortened_sections(&rule.text, &kept).join("; ");
-            if let Some(path) = rule.path().filter(|_| !sections.is_empty()) {
+            if let Some(path) = rule.path.as_ref().filter(|_| !sections.is_empty()) {
                 tracing::debug!(
                     "left out of {path}, as no rules for this review, parts of: {sections}"
                 );
@@ -104,19 +112,56 @@ impl Rules {
         Ok(rules)
     }
 
-    /// The rules that hold everywhere, for a prompt, cut to `tokens`.
-    pub fn for_repository(&self, tokens: u64) -> String {
-        self.render(&self.for_file(&RepoPath::default()), GuideExtent::Whole, tokens).0
+    /// The rules for an agent that edits, cut to `tokens`: those that hold everywhere, and those of
+    /// the files that they were loaded for. It may edit others, so their rule files are named.
+    pub fn for_editing(&self, tokens: u64) -> String {
+        let root = RepoPath::default();
+        let files = self.changed.iter().chain([&root]);
+        let set: BTreeSet<_> = files.clone().flat_map(|file| self.for_file(file)).collect();
+        let (mut text, _) = self.render(&Vec::from_iter(set), GuideExtent::Whole, tokens);
+        let others = self.all.iter().filter(|rule| {
+            matches!(rule.scope, RuleScope::Matching { .. })
+                && rule.path.is_some()
+                && !files.clone().any(|file| rule.scope.covers(file))
+        });
+        let others: Vec<_> = others
+            .take(MOST_NAMED)
+            .map(|rule| format!("- {}, for {}\n", rule.name(), rule.scope.description()))
+            .collect();
+        if !others.is_empty() {
+            text += &redact(&format!(
+                "Read these rules before you edit a file that they are for:\n{}\n",
+                others.concat()
+            ));
+        }
+        text
+    }
+
+    /// The names of the rule files and imports that apply to one of the files that the rules were
+    /// loaded for, in the order in which they are sent. Rules in the settings are "the settings".
+    pub fn names_for(&self, file: &RepoPath) -> Vec<&str> {
+        let mut names: Vec<_> =
+            self.for_file(file).into_iter().map(|index| self.all[index].name()).collect();
+        names.dedup();
+        names
+    }
+
+    /// A gap for each rule file, glob or import that could not be used.
+    pub(super) fn gaps(&self) -> impl Iterator<Item = Gap> {
+        self.faults.iter().map(|RuleFault { path, cause }| {
+            Gap::in_file(
+                path.clone(),
+                GapReason::Rules,
+                &format!("Some rules were not used: {cause}."),
+            )
+        })
     }
 
     /// The rules that apply to a file, without copies and empty ones.
     pub(super) fn for_file(&self, file: &RepoPath) -> RuleSet {
         let mut set = RuleSet::new();
         for (index, rule) in self.all.iter().enumerate() {
-            let applies = match &rule.source {
-                RuleSource::File { folder, .. } => file.below(folder).is_some(),
-                RuleSource::Settings(globs) => globs.is_empty() || globs.matches(file.as_str()),
-            };
+            let applies = rule.scope.covers(file);
             let is_copy =
                 || set.iter().any(|&earlier| self.all[earlier].text.lines().eq(rule.text.lines()));
             // A `CLAUDE.md` often does nothing but import `AGENTS.md`.
@@ -138,7 +183,7 @@ impl Rules {
         let mut text = String::new();
         let mut cut = Vec::new();
         for rule in set.iter().map(|&index| &self.all[index]) {
-            let name = rule.path().map_or(SETTINGS, RepoPath::as_str);
+            let name = rule.name();
             let fits = |line: &&str| {
                 tokens.checked_sub(estimate_tokens(line) + 1).map(|left| tokens = left).is_some()
             };
@@ -163,9 +208,7 @@ impl Rules {
 
     /// Whether each line of a rule is sent. What is written for reviews is always sent whole.
     fn kept_lines(&self, rule: &Rule, extent: GuideExtent) -> Vec<bool> {
-        let is_guide =
-            rule.path().is_some_and(|path| !path.file_name().eq_ignore_ascii_case(RULE_FILES[0]));
-        let extent = if is_guide { extent } else { GuideExtent::Whole };
+        let extent = if rule.is_for_reviews { GuideExtent::Whole } else { extent };
         agent_guide::kept_lines(&rule.text, extent, &self.changed)
     }
 
@@ -179,8 +222,8 @@ impl Rules {
     pub(super) fn cite(&self, set: &RuleSet, words: &str) -> Option<Citation> {
         let mut rules = set.iter().map(|&index| &self.all[index]);
         let citation = |rule: &Rule, line: usize, text: &str| Citation {
-            path: rule.path().cloned(),
-            line: rule.path().map(|_| line + 1),
+            path: rule.path.clone(),
+            line: rule.path.as_ref().map(|_| rule.first_line + line + 1),
             text: clip(
                 one_line(text).trim_start_matches("- ").trim_start_matches("* "),
                 CITED_CHARACTERS,
@@ -212,53 +255,23 @@ impl Rules {
 }
 
 impl Rule {
-    fn of_file(path: RepoPath, text: &Arc<Text>) -> Self {
-        let source = RuleSource::File { folder: path.parent().unwrap_or_default(), path };
-        let lines = Redacted::of(text).text.lines().collect::<Vec<_>>().join("\n");
-        Self { source, text: Arc::new(Text::new(lines)) }
+    fn name(&self) -> &str {
+        self.path.as_ref().map_or(SETTINGS, RepoPath::as_str)
     }
-
-    fn path(&self) -> Option<&RepoPath> {
-        match &self.source {
-            RuleSource::File { path, .. } => Some(path),
-            RuleSource::Settings(_) => None,
-        }
-    }
-}
-
-/// The rule files that could lie above the changed files: by name, and then the nearest first.
-async fn candidates(snapshot: &Snapshot, changed: &[RepoPath]) -> Result<Vec<RepoPath>> {
-    let above = |file: &RepoPath| std::iter::successors(file.parent(), RepoPath::parent);
-    let folders: BTreeSet<_> =
-        changed.iter().flat_map(above).chain([RepoPath::default()]).collect();
-    let listed = snapshot.files().await?;
-    let mut paths = Vec::new();
-    for name in RULE_FILES {
-        let is_named = |file: &&RepoPath| {
-            file.file_name().eq_ignore_ascii_case(name)
-                && file.parent().is_some_and(|folder| folders.contains(&folder))
-        };
-        let found: Vec<_> = listed.iter().filter(is_named).collect();
-        for folder in folders.iter().rev() {
-            // A link or a file that git ignores is not listed, so the usual spelling is tried too.
-            let spelled = found.iter().find(|file| file.parent().as_ref() == Some(folder));
-            let usual = || RepoPath::new(std::path::Path::new(folder.as_str()).join(name));
-            paths.push(spelled.map_or_else(usual, |&file| Ok(file.clone()))?);
-        }
-    }
-    Ok(paths)
 }
 
 /// The whole sentences, or items of a list, that the range is in.
 fn sentence(text: &Text, range: Range<usize>) -> Range<usize> {
     static BREAK: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?m)(?<end>[.!?]|^#.*)\s+|\s*\n\s*(?:\n|[-*+] |\d+\. )\s*")
-            .expect("it is valid")
+        Regex::new(
+            r"(?m)(?<end>[.!?]|^#.*)\s+|(?<wide_end>[。！？])\s*|\s*\n\s*(?:\n|[-*+] |\d+\. )\s*",
+        )
+        .expect("it is valid")
     });
     let mut sentence = 0..text.as_str().len();
     for found in BREAK.captures_iter(text.as_str()) {
         let gap = found.get_match().range();
-        let end = found.name("end").map_or(gap.start, |mark| mark.end());
+        let end = found.name("end").or(found.name("wide_end")).map_or(gap.start, |mark| mark.end());
         if gap.end <= range.start {
             sentence.start = gap.end;
         } else if end >= range.end {
