@@ -18,7 +18,7 @@ use crate::session::{JobConfig, MODEL_SET_UP, ReviewModels, Session};
 use base::config::Settings;
 use base::gap::Gap;
 use base::job::Job;
-use base::path::Globs;
+use base::path::{Globs, RepoPath};
 use base::secrets::redact;
 use repo::git::Head;
 use repo::{Buffers, Change, Revision, RevisionRange, Scope, SkipReason, Skipped, Snapshot};
@@ -40,6 +40,8 @@ pub(super) struct ReviewPlan<'a> {
     /// The code before the change, if the settings, rules and dismissals come from there. They do
     /// for a gate and for a pull request.
     base: Option<Snapshot>,
+    /// What the change adds to `paths.protected`, under a gate.
+    newly_protected: Globs,
     dismissals: Dismissals,
 }
 
@@ -99,7 +101,19 @@ impl<'a> ReviewPlan<'a> {
         for warning in warnings.into_iter().chain(nested_settings::above_change(&change).await?) {
             job.warn(warning);
         }
-        Ok(Self { session, request, job, job_config, old, tip, merging, change, base, dismissals })
+        Ok(Self {
+            session,
+            request,
+            job,
+            job_config,
+            old,
+            tip,
+            merging,
+            change,
+            base,
+            newly_protected,
+            dismissals,
+        })
     }
 
     /// Runs the checks, and then the models beside the analyzers. `report` holds what was found, on
@@ -164,6 +178,12 @@ impl<'a> ReviewPlan<'a> {
         );
         let analyzed = analysis
             .and_then(|analysis| analysis.add_to(report, dismissals, request.fail_on.is_some()));
+        // A change must not pass a gate by hiding the rules that would judge it.
+        for path in context.rules.hidden_by(&self.newly_protected) {
+            if !report.skipped.iter().any(|skipped| skipped.path == *path) {
+                report.skipped.push(skipped_as_newly_protected(path));
+            }
+        }
         report.coverage.gaps.extend(report.skipped.iter().filter_map(gaps::of_skipped));
         let scoped = scope_gaps.map(|gaps| report.coverage.gaps.extend(gaps));
         report.coverage.gaps.sort();
@@ -286,12 +306,16 @@ async fn read_change(
     for skipped in &mut change.skipped {
         if skipped.reason == SkipReason::Protected && newly_protected.matches(skipped.path.as_str())
         {
-            *skipped = Skipped::new(skipped.path.clone(), SkipReason::Unreadable)
-                .because("the change itself adds it to `paths.protected`");
+            *skipped = skipped_as_newly_protected(&skipped.path);
         }
     }
     paths::reject_unknown(&change, &request.paths).await?;
     Ok(change)
+}
+
+fn skipped_as_newly_protected(path: &RepoPath) -> Skipped {
+    Skipped::new(path.clone(), SkipReason::Unreadable)
+        .because("the change itself adds it to `paths.protected`")
 }
 
 impl ReviewRequest {

@@ -132,6 +132,38 @@ fn a_changed_import_is_noticed_by_the_cache_and_not_by_a_gate() {
 }
 
 #[test]
+fn a_change_that_protects_its_rules_does_not_pass_a_gate() {
+    for hidden in ["REVIEW.md", "docs/a.md"] {
+        let server = claiming(vec![]);
+        let project =
+            reviewed_by(&server, &[("REVIEW.md", "@docs/a.md"), ("docs/a.md", "HIDDEN_WORDS")]);
+        project.write(".secondlook/config.toml", format!("paths.protected = ['{hidden}']"));
+        project.write("cart.py", FAULTY);
+        assert_has(&project.review(&[GATE]).error(), &[hidden]);
+        project.commit("Protect the rules");
+        project.write("cart.py", SOUND);
+        assert_has(&rule_gaps(&project.review(&[GATE]).json(0)), &[hidden]);
+        assert_lacks(&all_sent(&server), &["HIDDEN_WORDS"]);
+    }
+}
+
+#[test]
+fn a_very_long_rule_file_is_cut_before_short_ones() {
+    let server = spotter();
+    let manual = format!("---\nglobs: *.py\n---\n{}", "The router matches a path.\n".repeat(5_000));
+    let project = reviewed_by(
+        &server,
+        &[(".cursor/rules/manual.mdc", &manual), ("CLAUDE.md", "@a.md"), ("a.md", "Short rule.")],
+    );
+    project.write("cart.py", FAULTY);
+    assert_eq!(
+        rule_gaps(&project.review(&[]).json(0)),
+        "The rules in .cursor/rules/manual.mdc are too long, so the model saw only their start.\n"
+    );
+    assert_eq!(sources(&server, "cart.py"), ["a.md", ".cursor/rules/manual.mdc"]);
+}
+
+#[test]
 fn an_import_that_is_refused_is_a_gap_and_reaches_no_model() {
     let server = spotter();
     let project =

@@ -33,6 +33,8 @@ pub struct Imports {
     pub files: Vec<(RepoPath, Arc<Text>)>,
     /// For each import that was not followed, the file that has it and the reason.
     pub faults: Vec<(RepoPath, String)>,
+    /// The files that were not read because they are protected.
+    pub protected: Vec<RepoPath>,
 }
 
 impl Imports {
@@ -65,6 +67,10 @@ impl Imports {
                         imports.files.push((path, text));
                         continue;
                     }
+                    Lookup::Protected(path) => {
+                        imports.protected.push(path.clone());
+                        format!("{path} is a protected path")
+                    }
                     Lookup::Refused(cause) => cause,
                 };
                 let fault = format!("`@{written}` in {importer} is not imported: {fault}");
@@ -78,7 +84,8 @@ impl Imports {
 /// Where a word that starts with `@` leads.
 enum Lookup {
     Found(RepoPath, Arc<Text>),
-    /// To a file that cannot be used, for this reason.
+    Protected(RepoPath),
+    /// To another file that cannot be used, for this reason.
     Refused(String),
     NoImport,
 }
@@ -107,12 +114,14 @@ async fn look_up(snapshot: &Snapshot, folders: &[RepoPath], written: &str) -> Re
             }
         }
         let (path, content) = follow_links(snapshot, path, content).await?;
-        if !matches!(content, Content::Folder) {
-            match content.into_text(&path) {
+        match content {
+            Content::Folder => {}
+            Content::Protected => return Ok(Lookup::Protected(path)),
+            content => match content.into_text(&path) {
                 Ok(Some(text)) => return Ok(Lookup::Found(path, text)),
                 Ok(None) => {}
                 Err(error) => return Ok(Lookup::Refused(describe(&error))),
-            }
+            },
         }
     }
     Ok(if is_document(written) {

@@ -8,12 +8,13 @@ use super::discovery::{RuleFile, RuleFormat};
 use super::front_matter::FrontMatter;
 use super::imports::{Imports, is_document};
 use super::scope::RuleScope;
-use super::{Rule, Rules};
+use super::{ADVISED_TOKENS, Rule, Rules};
 use base::outcome::describe;
 use base::path::RepoPath;
 use base::secrets::Redacted;
 use base::text::Text;
-use repo::Snapshot;
+use llm::estimate_tokens;
+use repo::{Content, Snapshot};
 
 /// What kept some rules from being used.
 #[derive(Clone, PartialEq)]
@@ -33,6 +34,9 @@ impl Rules {
         is_needed: impl Fn(&RuleScope) -> bool,
     ) -> Result<()> {
         for file in files {
+            if matches!(file.content, Content::Protected) {
+                self.protected.push(file.target.clone());
+            }
             let text = match file.content.clone().into_text(&file.path) {
                 Ok(Some(text)) => text,
                 Ok(None) => continue,
@@ -69,6 +73,7 @@ impl Rules {
                 continue;
             }
             let imports = Imports::of(snapshot, &file, &rule.text).await?;
+            self.protected.extend(imports.protected);
             for (path, cause) in imports.faults {
                 self.add_fault(&path, cause);
             }
@@ -85,10 +90,12 @@ impl Rules {
                 });
             }
         }
-        // When room is short, the last are cut. An import is often a long text for people.
-        self.all.sort_by_key(|rule| {
+        // When room is short, the last are cut. An import is often a text for people, and a file that
+        // is very long is often a library's manual, which must not crowd out the team's own rules.
+        self.all.sort_by_cached_key(|rule| {
+            let is_long = estimate_tokens(rule.text.as_str()) > ADVISED_TOKENS / 2;
             let is_general = matches!(rule.scope, RuleScope::Folder(_));
-            (!rule.is_for_reviews, rule.imported_by.is_some(), !rule.is_for_reviews && is_general)
+            (!rule.is_for_reviews).then_some((is_long, rule.imported_by.is_some(), is_general))
         });
         Ok(())
     }

@@ -27,7 +27,7 @@ use base::config::RuleSetting;
 use base::finding::Citation;
 use base::gap::{Gap, GapReason};
 use base::job::Job;
-use base::path::RepoPath;
+use base::path::{Globs, RepoPath};
 use base::secrets::{Redacted, redact};
 use base::text::{Text, clip, one_line};
 use llm::estimate_tokens;
@@ -37,6 +37,8 @@ use repo::{Snapshot, quote};
 pub const SETTINGS: &str = "the settings";
 /// The most rule files that an agent is told of without their text.
 const MOST_NAMED: usize = 30;
+/// About the most that the rules of one file may have, with a model whose context is large.
+const ADVISED_TOKENS: u64 = 10_000;
 const CITED_CHARACTERS: usize = 240;
 /// In letters. Fewer would be found in some rule by chance.
 const SHORTEST_CITED: usize = 12;
@@ -49,6 +51,8 @@ pub struct Rules {
     changed: Vec<RepoPath>,
     /// What kept rules from being used.
     faults: Vec<RuleFault>,
+    /// The rule files and imports that were not read because they are protected.
+    protected: Vec<RepoPath>,
 }
 
 /// The rules that apply to one file, by their indexes in [`Rules`].
@@ -144,6 +148,11 @@ impl Rules {
             self.for_file(file).into_iter().map(|index| self.all[index].name()).collect();
         names.dedup();
         names
+    }
+
+    /// The rule files and imports that these globs of `paths.protected` kept from being read.
+    pub(super) fn hidden_by(&self, globs: &Globs) -> BTreeSet<&RepoPath> {
+        self.protected.iter().filter(|path| globs.matches(path.as_str())).collect()
     }
 
     /// A gap for each rule file, glob or import that could not be used.

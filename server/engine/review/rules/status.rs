@@ -3,12 +3,9 @@
 use anyhow::Result;
 
 use super::scope::RuleScope;
-use super::{GuideExtent, Rules, discovery};
+use super::{ADVISED_TOKENS, GuideExtent, Rules, discovery};
 use llm::estimate_tokens;
 use repo::Snapshot;
-
-/// About the most that the rules of one file may have, with a model whose context is large.
-const ADVISED_TOKENS: u64 = 10_000;
 
 /// A sentence about one rule file.
 pub struct RuleFileStatus {
