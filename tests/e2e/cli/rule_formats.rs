@@ -22,7 +22,7 @@ fn sources(server: &ModelServer, path: &str) -> Vec<String> {
 fn rule_gaps(report: &Value) -> String {
     let gaps = report["coverage"]["gaps"].as_array().unwrap().iter();
     let gaps = gaps.filter(|gap| gap["reason"] == "rules");
-    gaps.map(|gap| format!("{}\n", gap["detail"].as_str().unwrap())).collect()
+    gaps.map(|gap| gap["detail"].as_str().unwrap().to_owned() + "\n").collect()
 }
 
 fn link(project: &Project, name: &str, target: &str) {

@@ -240,6 +240,26 @@ fn the_finder_hears_of_a_rewritten_finding_after_a_force_push_too() {
 }
 
 #[test]
+fn a_dismissal_in_a_thread_holds_for_chinese_in_other_words() {
+    let model = ModelServer::chat(|seen| {
+        let (title, message) = match seen.number {
+            0 => ("第一个价格被遗漏", "切片从索引1开始，导致每个总价都偏低。"),
+            1 => ("求和时跳过了第一个价格", "由于切片从1开始，计算出的总价会偏低。"),
+            _ => ("负数价格没有被校验", "如果价格为负数，会导致总价偏低。"),
+        };
+        submit(&[worded(claim("cart.py", 2, FAULT), title, message)])
+    });
+    let shop = Shop::faulty(Kind::Github, &model);
+    shop.project.user_settings("[review]\nverify = false");
+    shop.gate().json(1);
+    let thread = shop.posts(PostKind::Inline)[0].id;
+    shop.site.reply(Person::Maintainer, shop.number, thread, "/secondlook dismiss 第一行是表头");
+    let anew = || shop.review(&["--full", "--comment", "--fail-on=critical"]);
+    assert_eq!(places(&anew().json(0)), [""; 0]);
+    assert_eq!(anew().json(1)["findings"][0]["title"], "负数价格没有被校验");
+}
+
+#[test]
 fn a_new_finding_does_not_pass_for_the_one_that_closed_on_its_line() {
     let model = ModelServer::chat(|seen| match seen.number {
         0 => spot(seen),

@@ -164,7 +164,7 @@ impl RuleName {
     fn of(path: &RepoPath) -> Option<Self> {
         let in_folder =
             FOLDERS.iter().zip(FILES.len()..).find_map(|((name, ending, format), rank)| {
-                without_ending(path.as_str(), ending)?;
+                without_ending(path.as_str(), ending).filter(|_| has_hidden_part(path))?;
                 let mut above = std::iter::successors(path.parent(), RepoPath::parent);
                 Some(Self {
                     rank,
@@ -182,16 +182,23 @@ impl RuleName {
 
     /// Reads the name of what would hold rule files, if it were a link to a folder.
     fn of_folder(path: &RepoPath) -> Option<Self> {
+        if !has_hidden_part(path) {
+            return None;
+        }
         FOLDERS.iter().zip(FILES.len()..).find_map(|((name, _, format), rank)| {
             let (outer, _) = name.split_once('/')?;
-            // Nearly every path ends here, before anything is allocated.
-            path.as_str().split('/').find(|part| part.eq_ignore_ascii_case(outer))?;
             let mut inner = std::iter::successors(Some(path.clone()), RepoPath::parent);
             let folder =
                 holder(path, outer).or_else(|| inner.find_map(|inner| holder(&inner, name)))?;
             Some(Self { rank, folder, format: *format })
         })
     }
+}
+
+/// Whether a part of the path starts with a dot, as all [`FOLDERS`] do. Every path of the repository
+/// is looked at, and this settles nearly all of them quickly.
+fn has_hidden_part(path: &RepoPath) -> bool {
+    path.as_str().starts_with('.') || path.as_str().contains("/.")
 }
 
 /// The folder in which `path` has this name, which may have several parts.

@@ -21,7 +21,9 @@ impl Rules {
         let mut rules = Self::default();
         let found = discovery::find(snapshot, None).await?;
         rules.add_files(snapshot, found, |scope| !matches!(scope, RuleScope::Nowhere(_))).await?;
-        let files = snapshot.files().await?;
+        let has_globs =
+            rules.all.iter().any(|rule| matches!(rule.scope, RuleScope::Matching { .. }));
+        let files = if has_globs { snapshot.files().await? } else { Vec::new() };
         let mut statuses = Vec::new();
         for (index, rule) in rules.all.iter().enumerate() {
             let importer = rule.imported_by.as_ref().map(|path| format!(", imported by {path},"));
