@@ -65,7 +65,7 @@ pub struct ReviewSettings {
     pub language: Option<String>,
     /// The mildest findings to [show](reviews.md#language-and-severity): `suggestion`, `warning` or `critical`. Milder ones are counted.
     pub min_severity: Severity,
-    /// Globs of files to leave out of reviews.
+    /// Globs of files to leave out of reviews. One that starts with `!` brings files back; the last that matches wins.
     pub exclude: Vec<String>,
     /// [Rules](reviews.md#rules) for the model, each with a `text` and optional `paths`.
     pub rules: Vec<RuleSetting>,

@@ -126,7 +126,7 @@ impl PromptContext {
         let files = change.files.iter().map(|file| FileReading {
             path: file.path.clone(),
             cached: false,
-            rules: self.rules.names_for(&file.path),
+            rules: self.rules.names_for(&file.path).into_iter().map(str::to_owned).collect(),
         });
         files.collect()
     }

@@ -12,7 +12,7 @@ use super::dismissals::{self, Dismissals};
 use super::preview::{self, ReviewPreview};
 use super::{
     FailOn, Models, PriorFindings, PromptContext, Review, ReviewCache, ReviewReport, ReviewRequest,
-    ReviewedScope, Rules, ScopeKind, daily_limit, gaps, paths, range,
+    ReviewedScope, Rules, ScopeKind, daily_limit, gaps, nested_settings, paths, range,
 };
 use crate::app_map::{self, AppStartPolicy};
 use crate::proof::{self, ProofContext};
@@ -23,7 +23,7 @@ use base::config::Settings;
 use base::finding::Severity;
 use base::gap::Gap;
 use base::job::Job;
-use base::path::Globs;
+use base::path::{Globs, RepoPath};
 use base::secrets::redact;
 use repo::git::Head;
 use repo::{Buffers, Change, Revision, RevisionRange, Scope, SkipReason, Skipped, Snapshot};
@@ -45,6 +45,8 @@ pub(super) struct ReviewPlan<'a> {
     /// The code before the change, if the settings, rules and dismissals come from there. They do
     /// for a gate and for a pull request.
     base: Option<Snapshot>,
+    /// What the change adds to `paths.protected`, under a gate.
+    newly_protected: Globs,
     dismissals: Dismissals,
     /// What earlier reviews found, if this one is to be compared with them.
     baseline: Option<Baseline>,
@@ -106,7 +108,7 @@ impl<'a> ReviewPlan<'a> {
         let replied = pull.into_iter().flat_map(IncrementalReview::dismissals).collect();
         let loading = dismissals::load_with(session, replied, base.as_ref(), &change.new);
         let (dismissals, warnings) = job.cancellable(Box::pin(loading)).await?;
-        for warning in warnings {
+        for warning in warnings.into_iter().chain(nested_settings::above_change(&change).await?) {
             job.warn(warning);
         }
         Ok(Self {
@@ -119,6 +121,7 @@ impl<'a> ReviewPlan<'a> {
             merging,
             change,
             base,
+            newly_protected,
             dismissals,
             baseline,
         })
@@ -161,7 +164,7 @@ impl<'a> ReviewPlan<'a> {
             preview.analyzers = analyzers::names(settings, change).await?;
         }
         report.skipped.clone_from(&change.skipped);
-        report.coverage.gaps.extend(context.rules.gaps.iter().cloned());
+        report.coverage.gaps.extend(context.rules.gaps());
         if let Some(Models { finder, .. }) = models {
             let cache = ReviewCache::new(self.session.common_file("cache"), !request.no_cache);
             let context = ReviewContext {
@@ -255,6 +258,12 @@ impl<'a> ReviewPlan<'a> {
         );
         let analyzed = analysis
             .and_then(|analysis| analysis.add_to(report, dismissals, request.fail_on.is_some()));
+        // A change must not pass a gate by hiding the rules that would judge it.
+        for path in context.rules.hidden_by(&self.newly_protected) {
+            if !report.skipped.iter().any(|skipped| skipped.path == *path) {
+                report.skipped.push(skipped_as_newly_protected(path));
+            }
+        }
         report.coverage.gaps.extend(report.skipped.iter().filter_map(gaps::of_skipped));
         let scoped = scope_gaps.map(|gaps| report.coverage.gaps.extend(gaps));
         report.coverage.gaps.sort();
@@ -373,17 +382,21 @@ async fn read_change(
     // Most reviews come to need the list of files, and a core is idle while git works.
     let lister = snapshot.clone();
     tokio::spawn(async move { drop(lister.files().await) });
-    let exclude = Globs::new(&job_config.config.settings.review.exclude)?;
+    let exclude = Globs::with_negations(&job_config.config.settings.review.exclude)?;
     let mut change = Change::since(old, snapshot, &request.paths, &exclude).await?;
     for skipped in &mut change.skipped {
         if skipped.reason == SkipReason::Protected && newly_protected.matches(skipped.path.as_str())
         {
-            *skipped = Skipped::new(skipped.path.clone(), SkipReason::Unreadable)
-                .because("the change itself adds it to `paths.protected`");
+            *skipped = skipped_as_newly_protected(&skipped.path);
         }
     }
     paths::reject_unknown(&change, &request.paths).await?;
     Ok(change)
+}
+
+fn skipped_as_newly_protected(path: &RepoPath) -> Skipped {
+    Skipped::new(path.clone(), SkipReason::Unreadable)
+        .because("the change itself adds it to `paths.protected`")
 }
 
 impl ReviewRequest {
