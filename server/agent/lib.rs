@@ -152,7 +152,7 @@ impl Agent<'_> {
     /// Sets up a run of `task` with a budget of its own. Nothing is sent to the model yet.
     pub fn begin(&self, job: &Job, task: &str) -> AgentRun<'_> {
         let tools = self.dispatcher.specs();
-        let task = self.language_rule() + task;
+        let task = task.to_owned() + &self.language_rule();
         AgentRun {
             agent: self,
             job: job.child(self.limits.agent_budget_limit()),
@@ -211,13 +211,13 @@ impl Agent<'_> {
         }
     }
 
-    /// The paragraph that starts every task when the settings name a language.
+    /// The paragraph that ends every task when the settings name a language.
     fn language_rule(&self) -> String {
         let Some(language) = self.model.language() else { return String::new() };
         format!(
-            "Write all prose for people in this language: {language}. That covers titles, messages, \
+            "\n\nWrite all prose for people in this language: {language}. That covers titles, messages, \
              summaries, reasons and answers. Leave quoted code, names, and the fixed words that you \
-             are told to use as they are. Code that you write follows the project.\n\n"
+             are told to use as they are. Code that you write follows the project."
         )
     }
 

@@ -56,8 +56,8 @@ impl Agent<'_> {
     ) -> Result<Submitted<T>> {
         let job = &job.child(self.limits.agent_budget_limit());
         let tools = [self.dispatcher.specs(), vec![ending.clone()]].concat();
-        let common = &(self.language_rule() + common);
-        let mut transcript = Transcript::new(self.system, &tools, &[common, task].concat());
+        let mut transcript =
+            Transcript::new(self.system, &tools, &[common, task, &self.language_rule()].concat());
         transcript.mark_common(common);
         let mut collector = Collector {
             schema: &ending.parameters,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 
 /// How many of the ids that an ambiguous start stands for are named.
 const CANDIDATES_NAMED: usize = 5;
@@ -13,7 +13,9 @@ pub fn complete<'a>(
     known: impl IntoIterator<Item = &'a str>,
 ) -> Result<Option<&'a str>> {
     let typed = typed.trim().to_lowercase();
-    ensure!(!typed.is_empty(), "the id is empty");
+    if typed.is_empty() {
+        return Ok(None);
+    }
     let matching: BTreeSet<_> = known.into_iter().filter(|id| id.starts_with(&typed)).collect();
     if matching.len() > 1 && !matching.contains(typed.as_str()) {
         let named: Vec<_> = matching.iter().take(CANDIDATES_NAMED).copied().collect();
@@ -38,6 +40,6 @@ mod tests {
         assert_eq!(complete("12", known).unwrap(), None);
         let error = complete("ab", known).unwrap_err().to_string();
         assert!(error.contains("2 ids, such as ab12, ab34"), "{error}");
-        assert!(complete(" ", ["ab12"]).is_err());
+        assert_eq!(complete(" ", ["ab12"]).unwrap(), None);
     }
 }

@@ -1,7 +1,7 @@
 //! Checks that need no model. They report only what the change introduced.
 //!
 //! Start at [`Checker`]. [`Checker::within_files`] looks at each changed file by itself, for
-//! credentials, conflict markers, syntax errors, debugger statements and focused tests.
+//! credentials, conflict markers, syntax errors, debugger statements, and focused or weakened tests.
 //! [`Checker::across_files`] finds the uses that a changed definition breaks, with [`symbols`], and
 //! the columns that the database lacks. [`add_removed_credentials`] reads the change's earlier
 //! commits.
@@ -25,6 +25,7 @@ pub mod symbols;
 mod syntax_errors;
 mod test_files;
 mod unknown_column;
+mod weakened_tests;
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -92,6 +93,7 @@ impl Checker {
         let leaks =
             move || machine_made.par_iter().flat_map_iter(check_machine_made).collect::<Vec<_>>();
         findings.extend(tokio::task::spawn_blocking(leaks).await?);
+        findings.extend(weakened_tests::check(change));
         findings.extend(change.protected.iter().flat_map(protected_files::check));
         Ok(switched_on(change, findings))
     }

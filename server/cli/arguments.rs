@@ -145,6 +145,15 @@ pub struct ReviewArguments {
     /// What to look at most closely, such as "security, performance"
     #[arg(long, value_name = "TEXT")]
     pub focus: Option<String>,
+    /// What the change was asked to do, to compare it with
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub intent: Option<String>,
+    /// The same, from a file; - reads it from stdin
+    #[arg(long, value_name = "FILE")]
+    pub intent_file: Option<PathBuf>,
+    /// The same, from an issue
+    #[arg(long, value_name = "N", value_parser = number)]
+    pub issue: Option<u64>,
     /// Try to show each of the model's criticals and warnings with a test
     #[arg(long, conflicts_with = "no_model")]
     pub prove: bool,

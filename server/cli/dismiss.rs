@@ -74,9 +74,9 @@ pub fn store(
         dismissals::dismiss(session, finding, reason, scope)?;
     }
     let next = match (scope, ids.len()) {
-        (DismissalScope::Private, 1) => "It is hidden from you only".to_owned(),
-        (DismissalScope::Private, _) => "They are hidden from you only".to_owned(),
         (DismissalScope::Team, _) => format!("Commit {DISMISSED_FILE} to share that"),
+        (_, 1) => "It is hidden from you only".to_owned(),
+        _ => "They are hidden from you only".to_owned(),
     };
     Ok(format!("{text}{next}; `secondlook dismiss --undo {}` takes it back.\n", ids.join(" ")))
 }
@@ -107,7 +107,7 @@ fn list(session: &Session) -> Result<(String, Value)> {
     let mut entries = Vec::new();
     for (scope, dismissal) in dismissals::list(session)? {
         let RecordedFinding { id, path, title, reason, severity, .. } = dismissal;
-        let scope = if scope == DismissalScope::Team { "team" } else { "private" };
+        let scope = scope.name();
         text += &format!("{id}  {scope:7}  {}\n", one_line(&format!("{path}: {title}")));
         if !reason.is_empty() {
             text += &format!("  because: {}\n", one_line(&reason));

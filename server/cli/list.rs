@@ -1,5 +1,6 @@
 //! `secondlook list` and `secondlook show`: the findings that reviews have stored.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::Result;
@@ -14,6 +15,7 @@ use base::outcome::Outcome;
 use base::text::{count, one_line};
 use engine::explain;
 use engine::findings::{self, Standing, StoredFinding, markdown};
+use engine::review::dismissals;
 
 /// The arguments of `list`.
 #[derive(Args)]
@@ -85,6 +87,9 @@ async fn open_findings(invocation: &Invocation) -> Result<Printout> {
     let number = |has: fn(&Standing) -> bool| stored.iter().filter(|it| has(&it.standing)).count();
     let hidden = number(|standing| *standing == Standing::Hidden);
     let outdated = number(|standing| matches!(standing, Standing::Outdated(_)));
+    let dismissed =
+        stored.iter().filter(|stored| matches!(stored.standing, Standing::Dismissed(_)));
+    let dismissed: HashSet<_> = dismissed.map(|stored| stored.finding.id.clone()).collect();
     let open = stored.into_iter().filter(|stored| stored.standing == Standing::Open);
     let open: Vec<_> = open.map(|stored| stored.finding).collect();
 
@@ -102,6 +107,7 @@ async fn open_findings(invocation: &Invocation) -> Result<Printout> {
         let outdated = count(outdated, "finding");
         notes.push(format!("Not shown: {outdated} on code that has changed since; review again."));
     }
+    notes.extend(dismissals::notes_on_agents(&session, |id| dismissed.contains(id)));
     let folder = invocation.folder()?;
     let depth = folder.strip_prefix(session.root()).unwrap_or(Path::new(""));
     Ok(Printout {

@@ -1,18 +1,23 @@
 //! `secondlook review`: reviews a change, and stores the findings for `fix` and for editors.
 
+use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
 
 use super::arguments::{ReviewArguments, ReviewFormat};
-use super::terminal::{Terminal, note, print, print_error, print_json, print_raw, safe};
+use super::terminal::{
+    Terminal, note, print, print_error, print_json, print_raw, safe, text_or_stdin,
+};
 use super::{Invocation, annotations, dry_run, index, render, sarif};
 use base::job::Job;
 use base::outcome::Outcome;
 use base::path::{RepoPath, canonical_parent};
+use base::text::Text;
 use engine::findings::markdown;
 use engine::review::{NextStep, ReviewReport, ReviewRequest};
+use engine::session::Session;
 
 /// Runs the review, showing each finding as it comes, and prints the report in the chosen format.
 pub async fn run(invocation: &Invocation, arguments: ReviewArguments) -> Outcome {
@@ -53,6 +58,27 @@ pub async fn run(invocation: &Invocation, arguments: ReviewArguments) -> Outcome
     report.outcome()
 }
 
+/// The text of `--intent` and of `--intent-file`, if either was given.
+async fn intent(
+    session: &Session,
+    folder: &Path,
+    arguments: &ReviewArguments,
+) -> Result<Option<String>> {
+    let mut parts = Vec::from_iter(arguments.intent.clone());
+    match &arguments.intent_file {
+        Some(name) if name == "-" => parts.push(text_or_stdin("-", session).await?),
+        Some(name) => {
+            let bytes = std::fs::read(folder.join(name));
+            let bytes = bytes.with_context(|| format!("cannot read {}", name.display()))?;
+            let text =
+                Text::decode(&bytes).with_context(|| format!("{} is not text", name.display()))?;
+            parts.push(text.as_str().to_owned());
+        }
+        None => {}
+    }
+    Ok((!parts.is_empty()).then(|| parts.join("\n\n")))
+}
+
 /// Returns the report, and the advice on what to do next.
 async fn review(
     invocation: &Invocation,
@@ -76,6 +102,8 @@ async fn review(
         pull: arguments.pull(),
         paths: paths.collect::<Result<_>>()?,
         focus: arguments.focus.clone(),
+        intent: intent(&session, &folder, arguments).await?,
+        issue: arguments.issue,
         checks_only: arguments.no_model,
         no_analyzers: arguments.no_analyzers,
         no_cache: arguments.no_cache,

@@ -44,6 +44,11 @@ impl OutputBuffer {
         self.dropped += self.keep_last(self.capacity);
     }
 
+    /// How many bytes have come since the last read, those that were dropped included.
+    pub fn unread_bytes(&self) -> usize {
+        self.bytes.len() - self.context + self.dropped
+    }
+
     /// All of the unread output, with any credentials still in it.
     pub fn unredacted(&mut self) -> String {
         String::from_utf8_lossy(&self.bytes.make_contiguous()[self.context..]).into_owned()

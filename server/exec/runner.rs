@@ -193,7 +193,12 @@ impl CommandRunner {
         let options = LaunchOptions { has_network, has_terminal, kept_bytes: UNREAD_OUTPUT_BYTES };
         let running = self.launch(&command.task(limit), location, options).await?;
         // A caller that waits out the limit wants to hear how the command ended.
-        running.wait(if limit <= wait_limit { limit + 2 * GRACE } else { wait_limit }).await;
+        let wait_limit = if limit <= wait_limit { limit + 2 * GRACE } else { wait_limit };
+        if has_terminal {
+            running.wait_until_quiet(wait_limit).await;
+        } else {
+            running.wait(wait_limit).await;
+        }
         Ok(self.sessions.keep(running))
     }
 

@@ -199,6 +199,28 @@ impl RunningCommand {
         _ = timeout(wait_limit, self.ended.cancelled()).await;
     }
 
+    /// Like [`Self::wait`], but also returns once the command has printed something and then paused,
+    /// as it does at a prompt.
+    pub async fn wait_until_quiet(&self, wait_limit: Duration) {
+        const PAUSE: Duration = Duration::from_millis(250);
+        let printed = || {
+            let state = self.state.lock();
+            state.stdout.unread_bytes() + state.stderr.unread_bytes()
+        };
+        let quiet = async {
+            let mut before = 0;
+            loop {
+                self.wait(PAUSE).await;
+                let now = printed();
+                if self.has_ended() || (now > 0 && now == before) {
+                    break;
+                }
+                before = now;
+            }
+        };
+        _ = timeout(wait_limit, quiet).await;
+    }
+
     /// Sends `signal`, and kills the command if it has not ended within `wait_limit`. Returns the
     /// last signal sent.
     pub async fn stop(&self, signal: Signal, wait_limit: Duration) -> Signal {

@@ -102,7 +102,7 @@ fn write(command: DismissCommand) -> Result<(Arc<Session>, String)> {
             )?;
             let place = match dismissal_scope {
                 DismissalScope::Team => format!("in {DISMISSED_FILE}"),
-                DismissalScope::Private => "for you only".to_owned(),
+                DismissalScope::Private | DismissalScope::Agent => "for you only".to_owned(),
             };
             Ok((session, format!("dismissed {place}; {undo}")))
         }

@@ -10,6 +10,7 @@ use rmcp::model::{CallToolRequestParams, InputRequiredResult, ProtocolVersion};
 use rmcp::service::RequestContext;
 use rmcp::{Peer, RoleServer};
 use serde_json::{Value, json};
+use tokio::sync::watch;
 
 use super::server::typed;
 use base::job::{Event, Frontend};
@@ -35,6 +36,8 @@ pub struct Elicitor {
     answers: Answers,
     unanswered: Mutex<Option<String>>,
     warnings: Mutex<Vec<String>>,
+    /// What the call is doing now.
+    pub activity: watch::Sender<String>,
 }
 
 /// Questions that clients have been sent. They stay here, so that a client can neither make up an
@@ -66,6 +69,7 @@ impl Elicitor {
             answers,
             unanswered: Mutex::default(),
             warnings: Mutex::default(),
+            activity: watch::Sender::new("working".to_owned()),
         }
     }
 
@@ -101,8 +105,13 @@ impl Frontend for LogFrontend {
 #[async_trait]
 impl Frontend for Elicitor {
     fn emit(&self, event: Event) {
-        if let Event::Warning(text) = &event {
-            self.warnings.lock().push(text.clone());
+        match &event {
+            Event::Warning(text) => self.warnings.lock().push(text.clone()),
+            Event::Activity(text) => drop(self.activity.send_replace(text.clone())),
+            Event::Progress { done, total, unit } => {
+                self.activity.send_replace(format!("{done}/{total} {unit}"));
+            }
+            Event::Finding(_) | Event::EarlyFinding(_) => {}
         }
         LogFrontend.emit(event);
     }

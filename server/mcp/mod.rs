@@ -12,6 +12,8 @@ mod elicitation;
 mod http;
 mod message_buffer;
 pub mod options;
+mod output_schemas;
+mod progress;
 mod server;
 mod stdio;
 
@@ -108,8 +110,11 @@ async fn build_dispatcher(
     let environment = tool_set.environment;
     let access =
         if profile == ToolProfile::ReadOnly { AccessLevel::ReadOnly } else { AccessLevel::Full };
-    let dispatcher =
-        ToolDispatcher::on_disk(&tool_set.registry, &environment, tool_set.base_commit, access);
+    let registry = match profile {
+        ToolProfile::Review => session.reviewing_tools(&tool_set.registry),
+        _ => tool_set.registry,
+    };
+    let dispatcher = ToolDispatcher::on_disk(&registry, &environment, tool_set.base_commit, access);
     let tools = dispatcher.registry().names();
     environment.front_end_facts.get_or_init(|| {
         json!({

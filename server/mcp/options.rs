@@ -26,6 +26,8 @@ pub enum ToolProfile {
     Full,
     /// Only tools that change and run nothing
     ReadOnly,
+    /// Only reviewing, and listing, proving and dismissing findings
+    Review,
     /// Every tool, marked as read-only, for clients that refuse others
     CompatReadonlyAll,
 }

@@ -138,7 +138,11 @@ pub fn results(server: &ModelServer) -> Vec<String> {
 
 /// Everything that the model was sent.
 pub fn all_sent(server: &ModelServer) -> String {
-    [server.requests(), server.verifications()].concat().into_iter().map(|seen| seen.text).collect()
+    [server.requests(), server.verifications(), server.judgements()]
+        .concat()
+        .into_iter()
+        .map(|seen| seen.text)
+        .collect()
 }
 
 /// `path:line` of each finding.

@@ -15,6 +15,7 @@ const CHECKS: &[&str] = &[
     "stale-call",
     "syntax",
     "unknown-column",
+    "weakened-test",
 ];
 
 /// The checks and analyzers that `checks.off` turns off. Each entry is `NAME` or `NAME:GLOB`.

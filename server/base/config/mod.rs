@@ -204,7 +204,7 @@ impl Config {
     }
 
     /// Forgets what weaker layers said of a model that `entries` move elsewhere. To another provider
-    /// nothing carries over, and to another server neither its key nor its headers.
+    /// nothing carries over, and to another server neither its key's variable nor its headers.
     fn drop_replaced_model(&mut self, entries: &SettingValues, values: &mut SettingValues) {
         for table in MODEL_TABLES {
             let origin_of = |key: &str| self.given.get(key).map(|(_, origin)| *origin);
@@ -222,7 +222,7 @@ impl Config {
             let is_replaced = new.is_some_and(|new| old.map_or(new.is_program(), |old| old != new));
             let stems: &[&str] = match (is_replaced, is_moved) {
                 (true, _) => &[""],
-                (_, true) => &["headers", "api_key_"],
+                (_, true) => &["headers", "api_key_variable", "api_key_header"],
                 _ => continue,
             };
             // A variable that came after the old provider may well be meant for the new one.
@@ -233,7 +233,7 @@ impl Config {
             };
             let dropped: Vec<_> =
                 self.given.keys().filter(|key| is_dropped(key)).cloned().collect();
-            let is_key = |key: &String| key.ends_with("_command") || key.ends_with("_variable");
+            let is_key = |key: &String| key.ends_with("_variable");
             self.lost_keys.retain(|other| *other != table || !is_replaced);
             self.lost_keys.extend((!is_replaced && dropped.iter().any(is_key)).then_some(table));
             self.given.retain(|key, _| !dropped.contains(key));

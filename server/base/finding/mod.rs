@@ -101,6 +101,9 @@ pub struct ReviewedVersion {
     pub new: String,
     /// What the review was asked to concentrate on, if anything.
     pub focus: Option<String>,
+    /// The digest of the intent, for a finding that comes of comparing the change with one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub intent: Option<String>,
     /// The new text was only in an editor.
     pub is_unsaved: bool,
 }

@@ -17,6 +17,7 @@ mod marks;
 mod records;
 mod standing;
 mod store;
+pub(crate) mod tools;
 
 pub(crate) use self::editor::EditorCache;
 pub use self::editor::{EditorFindings, SettingsSummary};

@@ -93,7 +93,7 @@ pub(crate) fn whole_id(reviews: &[LastReview], typed: &str) -> Result<String> {
 /// The message for an id that no stored finding has.
 pub(crate) fn unknown_id(typed: &str) -> String {
     let typed = typed.trim().to_lowercase();
-    format!("no recent review has a finding `{typed}`; `secondlook list` has the ids")
+    format!("recent reviews have no finding `{typed}`; `secondlook list` has the ids")
 }
 
 async fn with_standing(

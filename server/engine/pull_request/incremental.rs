@@ -8,6 +8,7 @@ use super::PullContext;
 use super::marker::{Marker, MarkerFinding, ReviewedCommit};
 use super::trees::PullTrees;
 use crate::review::dismissals::{Dismissals, RecordedFinding};
+use crate::review::is_about_intent;
 use crate::review::{PriorFindings, PullFacts, ReviewReport};
 use base::finding::{self, Finding, Proof, ProofTest, Source, Verification};
 use base::job::{Event, Job};
@@ -139,6 +140,7 @@ impl IncrementalReview {
             let start = if since == self.pull.request.head { &self.trees.new } else { since };
             prior.pushed = Some(change.after(start).await?);
         }
+        let is_pushed_to = since != Some(self.pull.request.head.as_str());
         let stamps = self.stamps(&self.marker.findings).await?;
         for (reported, stamp) in self.marker.findings.iter().zip(stamps) {
             let MarkerFinding { finding: earlier, files, .. } = reported;
@@ -149,6 +151,14 @@ impl IncrementalReview {
             }
             let is_settled = stamp == reported.stamp || self.reasons.contains_key(&earlier.id);
             match earlier.to_finding(change).await? {
+                // What was missing may have been added in any file.
+                Some(finding)
+                    if is_about_intent(&finding)
+                        && is_pushed_to
+                        && !self.reasons.contains_key(&earlier.id) =>
+                {
+                    prior.needs_recheck.push(finding);
+                }
                 Some(finding) if is_settled => prior.still_open.push(finding),
                 Some(finding) => prior.needs_recheck.push(finding),
                 None if is_settled => {}

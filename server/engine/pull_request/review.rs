@@ -123,8 +123,10 @@ pub(crate) async fn inherit(
         let least = request.least_severity(settings);
         let least = if least == Severity::Suggestion { "" } else { least.name() };
         let digest = store::digest([format!("{deciding}{least}").as_str()])[..16].to_owned();
-        since =
-            incremental.resume(digest, request.pull.is_some_and(|options| options.is_full)).await?;
+        // Only the whole change can show that a part of the task is missing.
+        let is_full =
+            request.states_intent() || request.pull.is_some_and(|options| options.is_full);
+        since = incremental.resume(digest, is_full).await?;
     }
     if let Some(facts) = &mut report.pull {
         facts.since.clone_from(&since);

@@ -111,7 +111,7 @@ async fn find(
 
 /// The file that a model means by a path. Models add a diff's `b/`, drop folders, or use a file's
 /// old name.
-async fn named_file(change: &Change, written: &str) -> Result<Option<RepoPath>> {
+pub async fn named_file(change: &Change, written: &str) -> Result<Option<RepoPath>> {
     let written = written.trim().replace('\\', "/");
     if let Ok(path) = RepoPath::new(&written)
         && (change.files.iter().any(|file| file.path == path)

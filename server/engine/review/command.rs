@@ -25,8 +25,12 @@ pub struct ReviewRequest {
     pub paths: Vec<RepoPath>,
     /// What to look at most closely, in place of `review.focus`.
     pub focus: Option<String>,
+    /// What the change was asked to do, in the words of whoever asked. It is untrusted text.
+    pub intent: Option<String>,
     /// Whether to ask no model. The analyzers still run.
     pub checks_only: bool,
+    /// The number of an issue that says what the change was asked to do.
+    pub issue: Option<u64>,
     /// Whether to run none of the project's analyzers.
     pub no_analyzers: bool,
     /// Whether to ignore cached results.

@@ -108,7 +108,10 @@ fn is_same_fault(earlier: &Finding, now: &Finding) -> bool {
 fn was_sought(earlier: &Finding, change: &Change, report: &ReviewReport) -> bool {
     let cause = earlier.provenance.cause.as_ref().unwrap_or(&earlier.site.path);
     let scope = &report.scope;
-    let is_asked = if earlier.is_from_model() {
+    let intent = &earlier.provenance.reviewed_version.intent;
+    let is_asked = if intent.is_some() {
+        scope.intent == *intent
+    } else if earlier.is_from_model() {
         let has_same_focus = scope.focus == earlier.provenance.reviewed_version.focus;
         (report.model.is_some() && has_same_focus)
             || change.files.iter().all(|file| file.path != *cause)

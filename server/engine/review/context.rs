@@ -13,6 +13,7 @@ use super::analyzer_status::AnalyzerStatus;
 use super::cache::{ReviewCache, text_digest};
 use super::cache_dependencies::CacheValidator;
 use super::dismissals::Dismissals;
+use super::intent::Intent;
 use super::prior_findings::PriorFindingsPrompt;
 use super::rules::{RuleSet, Rules};
 use crate::history::FileReading;
@@ -57,6 +58,10 @@ pub struct PromptContext {
     pub pr_description: Option<(String, String)>,
     /// Whether those two are kept from the agents.
     pub is_author_unheard: bool,
+    /// What the change was meant to do. Only its judge and the verifiers of that one's findings see it.
+    pub intent: Option<Intent>,
+    /// Whether only some of the change's paths are reviewed.
+    pub is_partial: bool,
     /// The project's own rules for a review.
     pub rules: Rules,
     /// What is known of the web application and its database.
@@ -155,6 +160,7 @@ impl<'a> ReviewContext<'a> {
                 old: text_digest(file.old.as_ref()),
                 new: text_digest(file.new.as_ref()),
                 focus: prompt_context.focus.clone(),
+                intent: None,
                 is_unsaved: prompt_context.unsaved.contains(&file.path),
             };
             (file.path.clone(), version)

@@ -7,6 +7,7 @@
 //! - `bundle` groups the changed files into portions that one agent can take in, and keeps
 //!   `related_files` together.
 //! - A `Finder` looks for faults in each bundle, and `anchor` puts each on the code that it quotes.
+//! - An `IntentJudge` compares the whole change with what it was meant to do.
 //! - A `Verifier` tries to refute each finding, and says whether it repeats another. The
 //!   `Handover` gives it what the finder had read.
 //! - The `FindingTracker` keeps, merges or drops each one, and hides those in [`dismissals`].
@@ -44,6 +45,8 @@ mod finding_text;
 mod gaps;
 mod grouping;
 mod handover;
+mod intent;
+mod intent_judge;
 mod looked_up;
 mod merging;
 mod names;
@@ -84,6 +87,8 @@ use self::dismissals::Dismissals;
 pub use self::fail_on::FailOn;
 use self::finder::Finder;
 pub use self::grouping::{FindingGroup, Grouping};
+pub(crate) use self::intent::is_about_intent;
+use self::intent_judge::IntentJudge;
 pub use self::next_step::{NextStep, Remedy};
 pub use self::preview::ReviewPreview;
 pub use self::prior_findings::PriorFindings;
@@ -201,10 +206,12 @@ impl<'a> Review<'a> {
             let finder = Finder::new(&context, models.finder);
             let verifier =
                 models.verifier.map(|model| Verifier::new(&context, model, checker.clone()));
+            let judge = IntentJudge::new(&context, models.finder);
             let scheduler = Scheduler {
                 job,
                 context: &context,
                 finder: &finder,
+                judge: judge.as_ref(),
                 verifier: verifier.as_ref(),
                 tracker: &mut tracker,
                 progress: &mut progress,

@@ -9,12 +9,14 @@ use super::analyzers::{self, Analysis, MissedBecause};
 use super::comparison::Baseline;
 use super::context::ReviewContext;
 use super::dismissals::{self, Dismissals};
+use super::intent::{Intent, MOST_CHARACTERS};
 use super::preview::{self, ReviewPreview};
 use super::{
     FailOn, Models, PriorFindings, PromptContext, Review, ReviewCache, ReviewReport, ReviewRequest,
     ReviewedScope, Rules, ScopeKind, daily_limit, gaps, nested_settings, paths, range,
 };
 use crate::app_map::{self, AppStartPolicy};
+use crate::findings::branch_name;
 use crate::proof::{self, ProofContext};
 use crate::pull_request::{self, IncrementalReview};
 use crate::session::{JobConfig, MODEL_SET_UP, ReviewModels, Session};
@@ -206,10 +208,57 @@ impl<'a> ReviewPlan<'a> {
             let shown = prior.pushed.as_ref().unwrap_or(change);
             self.add_background(&mut context, shown, may_run, report).await?;
         }
+        if models.is_some() {
+            let since = prior.pushed.as_ref().unwrap_or(change).old();
+            context.intent = self.job.cancellable(self.intent(since, &context, report)).await?;
+            context.is_partial = !request.paths.is_empty();
+            report.scope.intent = context.intent.as_ref().map(Intent::digest);
+            if context.intent.as_ref().is_some_and(|intent| intent.is_stated && intent.is_cut()) {
+                report.notes.push(format!(
+                    "The model saw only the first {MOST_CHARACTERS} characters of the intent."
+                ));
+            }
+        } else if request.states_intent() {
+            report.notes.push(
+                "The change was not compared with its intent, which takes a model.".to_owned(),
+            );
+        }
         if request.fail_on.is_some() && request.proves(settings) {
             context.withhold_authors_words();
         }
         Ok((context, prior))
+    }
+
+    /// The task that the request gives, or else what the author says of the commits after `since`.
+    async fn intent(
+        &self,
+        since: &str,
+        context: &PromptContext,
+        report: &ReviewReport,
+    ) -> Result<Option<Intent>> {
+        let Self { session, request, job_config, .. } = self;
+        let mut stated = Vec::from_iter(request.intent.clone());
+        if let Some(number) = request.issue {
+            let tracker = forge::tracker(&session.repository, &job_config.config.settings).await?;
+            let issue = tracker.issue(number).await?;
+            stated.push(format!("{}\n\n{}", issue.title, issue.body));
+        }
+        if request.states_intent() {
+            return Intent::stated(&stated.join("\n\n")).map(Some);
+        } else if request.is_automatic {
+            return Ok(None);
+        }
+        let mut messages = String::new();
+        if let Some(tip) = self.tip.as_ref().filter(|tip| *tip != since) {
+            messages = session.repository.messages(since, tip).await?;
+        }
+        // The branch that is checked out says nothing of a pull request, or of other commits.
+        let head =
+            report.scope.head.as_ref().filter(|it| request.pull.is_none() && it.commit == self.tip);
+        let description =
+            context.pr_description.as_ref().map(|(title, body)| format!("{title}\n\n{body}"));
+        let branch = head.map(branch_name).unwrap_or_default();
+        Ok(Intent::inferred(&branch, &description.unwrap_or_default(), &messages))
     }
 
     /// Runs the checks, and then the models beside the analyzers.
@@ -284,7 +333,11 @@ impl<'a> ReviewPlan<'a> {
         }
         report.notes.extend(note_on_database(job_config).await);
         report.notes.extend(request.closing_note(report));
-        if self.base.is_some() {
+        if self.base.is_none() {
+            let is_hidden = |id: &str| report.dismissed.iter().any(|hidden| hidden == id);
+            let notes = dismissals::notes_on_agents(session, is_hidden);
+            report.notes.extend(notes);
+        } else {
             report.notes.extend(dismissals::note_on_uncounted(session, &change.new, report).await?);
         }
         Ok(())
@@ -400,6 +453,11 @@ fn skipped_as_newly_protected(path: &RepoPath) -> Skipped {
 }
 
 impl ReviewRequest {
+    /// Whether it says what the change was asked to do.
+    pub(crate) fn states_intent(&self) -> bool {
+        self.intent.is_some() || self.issue.is_some()
+    }
+
     /// The mildest findings that are shown. Whatever can fail a gate is.
     pub(crate) fn least_severity(&self, settings: &Settings) -> Severity {
         let failing = match self.fail_on {

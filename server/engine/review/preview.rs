@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::context::ReviewContext;
 use super::finder::{Finder, Surroundings};
+use super::intent_judge::IntentJudge;
 use super::scheduler::plan_bundles;
 use crate::history::FileReading;
 use base::budget::Usage;
@@ -60,6 +61,13 @@ pub(super) async fn estimate(
             least.requests += 1;
             least.input_tokens += finder.first_request_tokens(job, bundle, &surroundings).await;
         }
+    }
+    if let Some(judge) =
+        IntentJudge::new(context, model).filter(|_| !context.change.files.is_empty())
+        && let Some(tokens) = judge.first_request_tokens(job, &Checker::default()).await?
+    {
+        least.requests += 1;
+        least.input_tokens += tokens;
     }
     let requests = least.requests * REQUESTS_PER_BUNDLE;
     preview.least = model.estimate(least);

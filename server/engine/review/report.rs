@@ -93,6 +93,8 @@ pub struct ReviewedScope {
     pub kind: ScopeKind,
     /// What the models were told to look at most closely.
     pub focus: Option<String>,
+    /// The digest of the intent that the change was compared with, if any.
+    pub intent: Option<String>,
     /// The changed files, as the finder had them.
     pub files: BTreeMap<RepoPath, ReviewedVersion>,
     /// The sources of the analyzers that ran, such as `analyzer/ruff`.
@@ -172,7 +174,12 @@ impl ReviewReport {
     pub fn supersedes(&self, earlier: &Finding) -> bool {
         let cause = earlier.provenance.cause.as_ref().unwrap_or(&earlier.site.path);
         let ReviewedScope { selection, kind, analyzers, is_automatic, .. } = &self.scope;
-        let was_sought = if earlier.is_from_model() {
+        let was_sought = if earlier.provenance.reviewed_version.intent.is_some() {
+            // It is about the whole change, and about a task that a later review may not have.
+            let is_seen =
+                self.scope.is_in_editor || !earlier.provenance.reviewed_version.is_unsaved;
+            self.model.is_some() && selection.is_empty() && !is_automatic && is_seen
+        } else if earlier.is_from_model() {
             self.model.is_some() && self.scope.repeats(cause, &earlier.provenance.reviewed_version)
         } else {
             earlier.source.is_check()

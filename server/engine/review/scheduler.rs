@@ -11,12 +11,13 @@ use super::agent_guide::GuideExtent;
 use super::bundle::{self, Bundle, BundlePlan, BundleSizing};
 use super::context::ReviewContext;
 use super::finder::{FileResult, Finder, Surroundings};
+use super::intent_judge::IntentJudge;
 use super::progress::FinderProgress;
 use super::related_files::Link;
 use super::tracker::FindingTracker;
 use super::verifier::{Verifier, VerifierResult};
 use agent::dispatch::RecordedCall;
-use base::finding::Verification;
+use base::finding::{Finding, Verification};
 use base::job::{Event, Job, StopReason};
 use base::outcome::Outcome;
 use base::path::RepoPath;
@@ -38,6 +39,8 @@ pub struct Scheduler<'a, 'b> {
     pub context: &'a ReviewContext<'a>,
     /// Looks for faults in each bundle.
     pub finder: &'a Finder<'a>,
+    /// Compares the change with its intent, if it has one.
+    pub judge: Option<&'a IntentJudge<'a>>,
     /// Checks each finding, unless findings are not to be verified.
     pub verifier: Option<&'a Verifier<'a>>,
     /// Takes each finding, and each verifier's result.
@@ -48,10 +51,12 @@ pub struct Scheduler<'a, 'b> {
     pub finder_calls: HashMap<RepoPath, Vec<RecordedCall>>,
 }
 
-/// What an agent ended with: a finder for its bundle, or a verifier for the finding at an index.
+/// What an agent ended with: a finder for its bundle, a verifier for the finding at an index, or
+/// the judge of the intent.
 enum Done {
     Bundle(Bundle, Result<BTreeMap<RepoPath, FileResult>>),
     Finding(usize, Result<VerifierResult>),
+    Intent(Result<Vec<Finding>>),
 }
 
 /// The error to report, and how many finders and verifiers have failed in a row.
@@ -79,7 +84,15 @@ impl Scheduler<'_, '_> {
             plans.into_iter().flat_map(|plan| self.progress.accept(plan)).collect();
         let mut running = FuturesUnordered::new();
         let mut failures = Failures::default();
+        let mut judge = self.judge;
+        let (mut finders, mut differences) = (0, Vec::new());
         loop {
+            // They come last, so that no other finding is merged into one and falls with it.
+            if finders == 0
+                && (waiting.is_empty() || failures.of_finders >= FAILURES_BEFORE_GIVING_UP)
+            {
+                self.tracker.add_from_finder(std::mem::take(&mut differences));
+            }
             let (done, total) = self.progress.counts();
             job.emit(Event::Progress { done, total, unit: "files reviewed" });
             // Verifiers go first, since each brings a finding to someone who is waiting.
@@ -111,12 +124,23 @@ impl Scheduler<'_, '_> {
                         let results = finder.review(job, &bundle, surroundings).await;
                         Done::Bundle(bundle, results)
                     };
+                    finders += 1;
                     running.push(review.boxed());
+                } else if failures.of_finders < FAILURES_BEFORE_GIVING_UP
+                    && let Some(judge) = judge.take()
+                {
+                    running.push(judge.findings(job, checker).map(Done::Intent).boxed());
                 } else {
                     break;
                 }
             }
-            match running.next().await {
+            let done = running.next().await;
+            finders -= usize::from(matches!(done, Some(Done::Bundle(..))));
+            match done {
+                Some(Done::Intent(Ok(findings))) => differences = findings,
+                Some(Done::Intent(Err(error))) => {
+                    failures.add(error.context("the change was not compared with its intent"));
+                }
                 Some(Done::Bundle(bundle, Ok(results))) => {
                     failures.of_finders = 0;
                     self.take(&bundle, results, &keys).await?;

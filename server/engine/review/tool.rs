@@ -17,6 +17,9 @@ use llm::ToolSpec;
 use repo::Scope;
 use repo::git::Repository;
 
+/// The tool's name.
+pub const REVIEW_CHANGES: &str = "review_changes";
+
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct ReviewToolArguments {
@@ -30,6 +33,8 @@ struct ReviewToolArguments {
     paths: Vec<String>,
     /// What to look at most closely.
     focus: Option<String>,
+    /// What the change was asked to do, to compare it with.
+    intent: Option<String>,
     /// Run only the checks that need no model.
     #[serde(default)]
     no_model: bool,
@@ -45,7 +50,7 @@ struct ReviewChanges(ReviewToolArguments, Overrides);
 /// review would not see those.
 pub fn add(registry: ToolRegistry, overrides: Overrides) -> ToolRegistry {
     let spec = ToolSpec {
-        name: "review_changes",
+        name: REVIEW_CHANGES,
         description: "Reviews a change for faults, and gives the findings and a verdict.",
         parameters: schema_for::<ReviewToolArguments>(),
     };
@@ -63,8 +68,10 @@ impl PreparedCall for ReviewChanges {
     }
 
     async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput> {
-        let Self(ReviewToolArguments { scope, revision, paths, focus, no_model, prove }, overrides) =
-            *self;
+        let Self(
+            ReviewToolArguments { scope, revision, paths, focus, intent, no_model, prove },
+            overrides,
+        ) = *self;
         let tool_error = |code, error| ToolError::new(code, describe(&error));
         let scope = Scope::named(scope.as_deref().unwrap_or("uncommitted"), revision);
         let scope = scope.map_err(|error| tool_error(ErrorCode::InvalidArgument, error))?;
@@ -88,6 +95,7 @@ impl PreparedCall for ReviewChanges {
             scope: Some(scope),
             paths,
             focus,
+            intent: intent.filter(|text| !text.trim().is_empty()),
             checks_only: no_model,
             prove,
             ..ReviewRequest::default()

@@ -9,6 +9,7 @@ use super::agent_guide::GuideExtent;
 use super::cache_dependencies::CacheDependencies;
 use super::context::{AgentSpec, Prompts, ReviewContext, file_list};
 use super::handover::Handover;
+use super::intent::is_about_intent;
 use super::raw_finding::or_empty;
 use super::rules::RuleSet;
 use super::verifier_input::{DuplicateOf, VerifierInput, reasons};
@@ -23,6 +24,8 @@ use llm::{Model, ModelError, ToolSpec};
 
 const PROMPTS: Prompts =
     Prompts { system: include_str!("verifier.md"), on_rules: include_str!("verifier_rules.md") };
+const ON_INTENT: &str = "This finding says that the change differs from that intent. Keep it if that \
+                         is so, also if the old code was the same or the author chose it.\n\n";
 const RULES_TOKENS: u64 = 8_000;
 const REPORT_CHARACTERS: usize = 2_000;
 
@@ -132,6 +135,7 @@ impl<'a> Verifier<'a> {
             context.map(&self.agent_spec, &[&finding.site.path]),
             input.known(),
             reasons(&precedents),
+            self.intent(finding),
             format!("<finding>\n{}{}</finding>\n", report(finding), lines(finding)),
         ]
         .concat();
@@ -181,7 +185,8 @@ impl<'a> Verifier<'a> {
     async fn key(&self, finding: &Finding) -> String {
         let ReviewContext { prompt_context, validator, versions, .. } = self.context;
         let rules = prompt_context.rules.digest(&self.rules(finding));
-        let mut parts = vec![self.agent_spec.digest.clone(), rules, report(finding)];
+        let mut parts =
+            vec![self.agent_spec.digest.clone(), rules, report(finding), self.intent(finding)];
         parts.push(format!("{:?}", finding.site.lines()));
         parts.extend(finding.fix.iter().map(|edit| short(&edit.replacement)));
         let paths: Vec<_> = finding.sites().map(|site| &site.path).collect();
@@ -191,6 +196,16 @@ impl<'a> Verifier<'a> {
             parts.extend([self.context.prior_prompt.about(path), self.context.map_digest(path)]);
         }
         store::digest(parts.iter().map(String::as_str))
+    }
+
+    /// The intent, for a finding that rests on it. No other verifier sees it, so it cannot talk one
+    /// out of a fault.
+    fn intent(&self, finding: &Finding) -> String {
+        let intent =
+            self.context.prompt_context.intent.as_ref().filter(|_| is_about_intent(finding));
+        let room = self.room(self.agent_spec.model.input_tokens_limit()) * 2;
+        let quoted = intent.map(|intent| intent.quoted(usize::try_from(room).unwrap_or_default()));
+        quoted.map(|quoted| quoted + ON_INTENT).unwrap_or_default()
     }
 
     fn rules(&self, finding: &Finding) -> RuleSet {

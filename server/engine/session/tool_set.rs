@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 
 use super::{JobConfig, OpenBuffers, Session};
 use crate::coding_agent::delegate;
+use crate::findings;
 use crate::pull_request::publish;
 use crate::review::tool;
 use agent::dispatch::{EditTarget, Hosting, ToolEnvironment, ToolRegistry};
@@ -40,6 +41,12 @@ impl Session {
         model: Option<Arc<Model>>,
     ) -> Result<ToolSet> {
         self.build_tools(job_config, approver, EditTarget::Disk, has_person, model).await
+    }
+
+    /// The tools for reviewing, and for listing, proving and dismissing findings. `all` are those of
+    /// a [`ToolSet`].
+    pub fn reviewing_tools(&self, all: &ToolRegistry) -> ToolRegistry {
+        findings::tools::for_reviewing(all, &self.overrides.lock())
     }
 
     /// Builds tools whose edits stay pending until a person takes them.

@@ -5,6 +5,7 @@ mod data_files;
 mod debug_statements;
 mod references;
 mod syntax;
+mod weakened_tests;
 
 use serde_json::Value;
 use support::project::Project;

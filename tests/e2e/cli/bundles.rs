@@ -22,8 +22,8 @@ fn faulty_files(server: &ModelServer, count: usize) -> Project {
     project
 }
 
-fn failed(numbers: std::ops::Range<usize>) -> Vec<String> {
-    numbers.map(|number| format!("{number:02}.py: review_failed")).collect()
+fn unfinished(numbers: std::ops::Range<usize>, reason: &str) -> Vec<String> {
+    numbers.map(|number| format!("{number:02}.py: {reason}")).collect()
 }
 
 /// The files of each finder's first request.
@@ -161,7 +161,7 @@ fn a_spent_budget_keeps_what_was_found() {
     project.user_settings("[limits]\nreview_tokens = 100000\nparallel_agents = 1\n");
     let report = project.review(&[]).json(3);
     assert_eq!(places(&report).len(), 10);
-    assert_eq!(skipped(&report), failed(10..25));
+    assert_eq!(skipped(&report), unfinished(10..25, "budget_ended"));
     assert!(report["verdict"].is_null());
 }
 
@@ -266,7 +266,7 @@ fn an_interrupted_review_shows_what_it_found() {
     assert_eq!(output.status.code(), Some(2));
     let report = serde_json::from_slice(&output.stdout).unwrap();
     assert_eq!(places(&report).len(), 10);
-    assert_eq!(skipped(&report), failed(10..25));
+    assert_eq!(skipped(&report), unfinished(10..25, "review_failed"));
 }
 
 #[test]

@@ -181,7 +181,7 @@ fn the_start_of_an_id_is_enough_unless_two_have_it() {
         assert_has(&run.stderr, &["is the start of", "give more of it"]);
     }
     assert_has(&project.run(&["show", &id[..7].to_uppercase()]).stdout, &[id, "<<<<<<< HEAD"]);
-    assert_has(&project.run(&["show", "zz"]).stderr, &["no recent review has a finding `zz`"]);
+    assert_has(&project.run(&["show", "zz"]).stderr, &["have no finding `zz`"]);
 }
 
 #[test]
@@ -259,7 +259,7 @@ fn milder_findings_are_counted_and_not_shown_unless_they_fail_the_gate() {
     let server = model();
     let project = shop(&server, 2);
     project.review(&[]).json(0);
-    project.user_settings("review.min_severity = 'Critical'\n");
+    project.user_settings("review.min_severity = 'critical'\n");
     assert_has(&project.run(&["list"]).stderr, &["1 finding milder than"]);
     let text = project.run(&["review"]).stdout;
     assert_has(&text, &["Fault in b.py", "Not shown: 1 finding milder than `review.min_severity`"]);

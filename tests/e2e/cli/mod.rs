@@ -23,6 +23,7 @@ mod git_cases;
 mod harmless_values;
 mod heal;
 mod install;
+mod intent;
 mod model_replies;
 mod notebooks;
 mod proofs;

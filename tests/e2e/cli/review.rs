@@ -49,7 +49,7 @@ fn the_json_document_has_every_field() {
             }]},
         }],
         "skipped": [{"path": "logo.png", "reason": "binary"}],
-        "dropped": 0, "dismissed": 0, "cached_files": 0,
+        "dropped": 0, "dismissed": 0, "hidden": 0, "since_last_review": null, "cached_files": 0,
         "usage": {
             "requests": 2, "input_tokens": 1000, "output_tokens": 50, "cache_read_tokens": 0,
             "cache_write_tokens": 0, "estimated_cost_usd": null,

@@ -10,4 +10,5 @@ mod ignoring;
 mod patches;
 mod permissions;
 mod protocol;
+mod reviewing;
 mod sandbox;

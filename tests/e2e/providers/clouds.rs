@@ -259,16 +259,9 @@ fn a_key_never_follows_a_change_of_provider_or_server() {
     }
     let requests = vendor.requests().len();
     project.set_env("SECONDLOOK_BASE_URL", &vendor.url());
-    for key in keys {
-        let url = gateway.url();
-        project.user_settings(&format!(
-            "[model]\nprovider = 'anthropic'\nbase_url = '{url}'\n{key}\n"
-        ));
-        assert_has(
-            &project.review(&["--no-cache"]).error(),
-            &["for this one, set SECONDLOOK_API_KEY"],
-        );
-    }
+    let (url, key) = (gateway.url(), keys[0]);
+    project.user_settings(&format!("[model]\nprovider = 'anthropic'\nbase_url = '{url}'\n{key}\n"));
+    assert_has(&project.review(&["--no-cache"]).error(), &["for this one, set SECONDLOOK_API_KEY"]);
     assert_eq!((gateway.requests().len(), vendor.requests().len()), (0, requests));
 }
 

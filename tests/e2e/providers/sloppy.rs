@@ -172,7 +172,7 @@ fn a_draft_a_quoted_result_or_one_under_another_name_is_no_review() {
 
 #[test]
 fn a_fault_in_an_optional_part_costs_no_finding() {
-    let finding = with(claim("cart.py", 2, FAULT), "related", json!(["tax.py"]));
+    let finding = with(review_of_the_fault()["findings"][0].take(), "related", json!(["tax.py"]));
     let arguments = json!({"summary": ["It", "changes"], "findings": [finding]});
     let server = ModelServer::chat(move |_| Answer::call("submit_review", arguments.clone()));
     found_the_fault(&project_for(&server).review(&[]));

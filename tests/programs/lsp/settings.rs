@@ -25,7 +25,7 @@ mod analyzers {
     #[test]
     fn a_review_asks_once_and_sees_the_unsaved_text() {
         let (mut client, project) = editing();
-        client.button = Some("Allow");
+        client.button = Some("Allow once");
         assert_eq!(titles(&client.review()), ["F401: `os` imported but unused"]);
         assert_eq!(client.diagnostics_on("app.py", &[0])[0]["range"], range(0, 7, 0, 9));
 

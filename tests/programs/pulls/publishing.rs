@@ -5,7 +5,7 @@ use support::forge::{Kind, Site};
 use support::mcp::Mcp;
 use support::project::Project;
 use support::scripts::{
-    FAULTY, SOUND, assert_has, assert_lacks, calling, create, edit, github_token, results,
+    FAULTY, SOUND, assert_has, assert_lacks, calling, create, edit, faulty_cart, github_token, results,
     reviewed_by, spotter,
 };
 
@@ -124,6 +124,17 @@ fn a_commit_goes_onto_the_tip_of_a_gitea_branch() {
     let tip = shop.site.tip(BRANCH).unwrap();
     assert_eq!(clone.git(&["diff", "--name-only", &pushed, &tip]), "more.py");
     assert_eq!(clone.git(&["status", "--short"]), "?? more.py");
+}
+
+#[test]
+fn a_gitea_issue_is_the_intent_of_a_review() {
+    let model = spotter();
+    let mut project = faulty_cart(&model);
+    let site = Site::start(Kind::Gitea, &mut project);
+    let number = site.open_issue("Skip the header", "Row one is no price.").to_string();
+    assert_has(&project.review(&["--issue=99"]).error(), &["404"]);
+    project.review(&["--issue", &number]).json(0);
+    assert_has(&model.judgements()[0].prompt, &["made for this task", "Row one is no price."]);
 }
 
 #[test]

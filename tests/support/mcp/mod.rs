@@ -22,6 +22,8 @@ pub struct Mcp {
     pub stdin: Option<ChildStdin>,
     incoming: Receiver<Value>,
     last_id: u64,
+    /// The tools as they were last listed.
+    listed: Vec<Value>,
     /// What the person says to every question.
     pub answer: bool,
     /// What the person was asked so far.
@@ -78,6 +80,7 @@ impl Mcp {
             child,
             incoming,
             last_id: 0,
+            listed: Vec::new(),
             answer: false,
             questions: Vec::new(),
         }
@@ -120,12 +123,34 @@ impl Mcp {
         }
     }
 
-    /// Calls a tool. The whole response.
+    /// Calls a tool, and checks its result against the schema that was listed. The whole response.
     #[track_caller]
     pub fn call(&mut self, tool: &str, arguments: Value) -> Value {
         let mut params = json!({"name": tool});
         params["arguments"] = arguments;
-        self.request("tools/call", &params)
+        let response = self.request("tools/call", &params);
+        let content = response["result"]["structuredContent"].as_object();
+        if let Some((listed, content)) =
+            self.listed.iter().find(|it| it["name"] == tool).zip(content)
+        {
+            let declared = listed["outputSchema"]["properties"].as_object().unwrap();
+            let known: Vec<_> =
+                content.iter().filter(|(name, _)| declared.contains_key(*name)).collect();
+            assert!(known.len() > 1, "the schema of {tool} has none of its fields: {response}");
+            for (name, value) in known {
+                let kind = match value {
+                    Value::Null => "null",
+                    Value::Bool(_) => "boolean",
+                    Value::Number(number) if number.is_f64() => "number",
+                    Value::Number(_) => "integer",
+                    Value::String(_) => "string",
+                    Value::Array(_) => "array",
+                    Value::Object(_) => "object",
+                };
+                assert!(declared[name].to_string().contains(kind), "`{name}` of {tool} is {value}");
+            }
+        }
+        response
     }
 
     /// The structured content of a call that must succeed.
@@ -148,7 +173,9 @@ impl Mcp {
 
     /// The tools on offer.
     pub fn tools(&mut self) -> Vec<Value> {
-        self.request("tools/list", &json!({}))["result"]["tools"].as_array().unwrap().clone()
+        let mut response = self.request("tools/list", &json!({}));
+        self.listed = serde_json::from_value(response["result"]["tools"].take()).unwrap();
+        self.listed.clone()
     }
 }
 

@@ -57,6 +57,8 @@ struct State {
     wire: Wire,
     script: Arc<Script>,
     verifier: Mutex<Arc<Script>>,
+    judge: Mutex<Arc<Script>>,
+    judgements: Mutex<Vec<Seen>>,
     model: Mutex<String>,
     requests: Mutex<Vec<Seen>>,
     verifications: Mutex<Vec<Seen>>,
@@ -98,6 +100,10 @@ impl ModelServer {
             script: Arc::new(script),
             verifier: Mutex::new(Arc::new(keep)),
             verifications: Mutex::default(),
+            judge: Mutex::new(Arc::new(|_| {
+                Answer::call("submit_review", serde_json::json!({"findings": []}))
+            })),
+            judgements: Mutex::default(),
             model: Mutex::new(MODEL.into()),
             requests: Mutex::default(),
             script_panicked: AtomicBool::default(),
@@ -159,12 +165,23 @@ impl ModelServer {
         }
     }
 
+    /// Answers the judge of the intent with this script, in place of one that finds nothing.
+    pub fn judging(self, script: impl Fn(&Seen) -> Answer + Send + Sync + 'static) -> Self {
+        *self.state.judge.lock() = Arc::new(script);
+        self
+    }
+
+    /// The requests of the judge of the intent, in order of arrival.
+    pub fn judgements(&self) -> Vec<Seen> {
+        self.state.judgements.lock().clone()
+    }
+
     /// The verifier's requests, in order of arrival.
     pub fn verifications(&self) -> Vec<Seen> {
         self.state.verifications.lock().clone()
     }
 
-    /// Every request for a turn but the verifier's, rejected ones included, in order of arrival.
+    /// Every request for a turn but the verifier's and the judge's, rejected ones included, in order of arrival.
     pub fn requests(&self) -> Vec<Seen> {
         self.state.requests.lock().clone()
     }
@@ -204,6 +221,8 @@ impl State {
         let mut seen = Seen::of(format, request);
         let (log, script) = if seen.prompt.starts_with("Check this finding.") {
             (&self.verifications, Arc::clone(&self.verifier.lock()))
+        } else if seen.prompt.starts_with("Compare the change below") {
+            (&self.judgements, Arc::clone(&self.judge.lock()))
         } else {
             (&self.requests, Arc::clone(&self.script))
         };

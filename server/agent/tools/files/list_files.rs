@@ -100,8 +100,15 @@ impl ListFiles {
         snapshot: &Snapshot,
         selection: &FileFilter,
     ) -> Result<ListFilesResult> {
-        let (files, mut warnings) =
+        let (found, mut warnings) =
             selection.on_disk(snapshot, self.include_hidden, self.include_ignored).await?;
+        let mut files = Vec::new();
+        for entry in found {
+            // No tool can read a link that leads outside.
+            if !entry.kind.is_symlink() || snapshot.link_target(&entry.path).await?.is_some() {
+                files.push(entry);
+            }
+        }
         let mut files = walk::measure(snapshot, files).await?;
         if self.sort == Some(FileOrder::Modified) {
             files.sort_by_key(|file| Reverse(file.modified));

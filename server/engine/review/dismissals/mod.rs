@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::file::{add, parse, remove};
 use self::fingerprint::{CodeFingerprint, FingerprintMatch, NormalizedLines};
-pub use self::storage::{DismissalScope, dismiss, earlier, list, resolve, undo};
+pub use self::storage::{DismissalScope, dismiss, earlier, list, notes_on_agents, resolve, undo};
 pub(crate) use self::storage::{PRIVATE_FILE, load, load_with, note_on_uncounted, undismissed};
 use super::finding_text::{FindingText, MESSAGE_CHARACTERS, Stems, cosine};
 use base::finding::{Finding, Provenance, Severity, Source, Span};

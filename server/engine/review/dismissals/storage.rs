@@ -19,8 +19,11 @@ use repo::{ChangeSet, Content, Snapshot};
 
 /// The file of private dismissals, relative to secondlook's folder in the git directory.
 pub(crate) const PRIVATE_FILE: &str = "state/dismissed.toml";
+/// The file of agents' dismissals, beside that one.
+const AGENT_FILE: &str = "state/dismissed-by-agents.toml";
 const LOCK_FILE: &str = "state/dismissed.lock";
-const SCOPES: [DismissalScope; 2] = [DismissalScope::Team, DismissalScope::Private];
+const SCOPES: [DismissalScope; 3] =
+    [DismissalScope::Team, DismissalScope::Private, DismissalScope::Agent];
 const MERGE_RULE: &str = "dismissed.toml merge=union";
 
 /// Whom a dismissal applies to.
@@ -30,6 +33,43 @@ pub enum DismissalScope {
     Team,
     /// Only this clone: it is kept in the git directory.
     Private,
+    /// Only this clone, and not under a gate: an agent made it, and no person.
+    Agent,
+}
+
+impl DismissalScope {
+    /// The name in lower case.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Team => "team",
+            Self::Private => "private",
+            Self::Agent => "agent",
+        }
+    }
+
+    /// Its file in our folder of the git directory. `None` for the team's, which is in the repository.
+    fn own_file(self) -> Option<&'static str> {
+        match self {
+            Self::Team => None,
+            Self::Private => Some(PRIVATE_FILE),
+            Self::Agent => Some(AGENT_FILE),
+        }
+    }
+}
+
+/// A sentence for each dismissal that only an agent has made, of those whose id `is_wanted`.
+pub fn notes_on_agents(session: &Session, is_wanted: impl Fn(&str) -> bool) -> Vec<String> {
+    let mut own = in_scope(session, DismissalScope::Agent).unwrap_or_default();
+    own.retain(|dismissal| is_wanted(&dismissal.id));
+    if !own.is_empty() {
+        let all = list(session).unwrap_or_default();
+        let by_people = || all.iter().filter(|(scope, _)| *scope != DismissalScope::Agent);
+        own.retain(|dismissal| by_people().all(|(_, other)| other.id != dismissal.id));
+    }
+    let notes = own.into_iter().map(|RecordedFinding { id, path, title, reason, .. }| {
+        format!("An agent dismissed \"{title}\" ({path}): \"{reason}\". `secondlook dismiss --undo {id}` brings it back.")
+    });
+    notes.collect()
 }
 
 /// Stores a dismissal with its reason, so that the finding is no longer shown.
@@ -102,7 +142,7 @@ pub fn undo(session: &Session, id: &str) -> Result<Vec<String>> {
 }
 
 /// The dismissals that apply to findings in `code`, and warnings. A file that cannot be read
-/// hides nothing. The team's come from `team` if that is given, and else from the disk.
+/// hides nothing. With `team`, as under a gate, the team's come from there and agents' do not count.
 pub(crate) async fn load(
     session: &Session,
     team: Option<&Snapshot>,
@@ -125,7 +165,8 @@ pub(crate) async fn load_with(
     };
     let mut warnings = Vec::new();
     let private = read(session, DismissalScope::Private);
-    for (scope, text) in [(DismissalScope::Team, teams), (DismissalScope::Private, private)] {
+    let agents = if team.is_some() { Ok(None) } else { read(session, DismissalScope::Agent) };
+    for (scope, text) in SCOPES.into_iter().zip([teams, private, agents]) {
         let parsed = match text {
             // Thousands take a while, during which the job must stay open to cancellation.
             Ok(Some(text)) => tokio::task::spawn_blocking(move || file::parse(&text)).await?,
@@ -167,9 +208,9 @@ pub(crate) async fn note_on_uncounted(
 }
 
 fn read(session: &Session, scope: DismissalScope) -> Result<Option<Arc<Text>>> {
-    let (root, path) = match scope {
-        DismissalScope::Team => (session.root().to_owned(), RepoPath::new(DISMISSED_FILE)?),
-        DismissalScope::Private => (session.common_file(""), RepoPath::new(PRIVATE_FILE)?),
+    let (root, path) = match scope.own_file() {
+        None => (session.root().to_owned(), RepoPath::new(DISMISSED_FILE)?),
+        Some(name) => (session.common_file(""), RepoPath::new(name)?),
     };
     Content::whole_on_disk(&root, &path, 0)
 }
@@ -180,9 +221,9 @@ fn write(
     before: Option<Arc<Text>>,
     after: Text,
 ) -> Result<()> {
-    if scope == DismissalScope::Private {
+    if let Some(name) = scope.own_file() {
         let bytes = after.encode().with_context(|| advice(session, scope))?;
-        return store::replace(&session.common_file(PRIVATE_FILE), &bytes);
+        return store::replace(&session.common_file(name), &bytes);
     }
     let mut changes = ChangeSet::default();
     let attributes = RepoPath::new(ATTRIBUTES_FILE)?;
@@ -198,8 +239,8 @@ fn write(
 }
 
 fn advice(session: &Session, scope: DismissalScope) -> String {
-    match scope {
-        DismissalScope::Team => format!("mend {DISMISSED_FILE}"),
-        DismissalScope::Private => format!("mend {}", session.common_file(PRIVATE_FILE).display()),
+    match scope.own_file() {
+        None => format!("mend {DISMISSED_FILE}"),
+        Some(name) => format!("mend {}", session.common_file(name).display()),
     }
 }
