@@ -26,7 +26,7 @@ static FRAME: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 /// The starts of calls that are not read, however they go on. Each captures the tool's name.
-static NAMED: LazyLock<Regex> = LazyLock::new(|| {
+static NAMED: LazyLock<[Regex; 6]> = LazyLock::new(|| {
     let forms = [
         r#"["']name["']\s*:\s*["'](\w+)["']\s*,\s*["'](?:arg|parameters|input)"#,
         r#"["'](?:tool|tool_name|function|action)["']\s*:\s*["'](\w+)["']"#,
@@ -35,7 +35,7 @@ static NAMED: LazyLock<Regex> = LazyLock::new(|| {
         r"(?m:^)\s*(?:<\|\w+\|>)?\[(\w+)\(",
         r"(?m:^)\s*<(\w+)>\s*<\w",
     ];
-    pattern(&forms.join("|"))
+    forms.map(pattern)
 });
 
 const NAME_KEYS: [&str; 2] = ["name", "tool"];
@@ -71,9 +71,7 @@ pub fn find(text: &str, tools: &[ToolSpec]) -> WrittenCalls {
         return WrittenCalls::Plain(found.into_iter().map(|(_, call)| call).collect());
     }
     let names_tool = found.iter().any(|(_, call)| is_offered(&call.name))
-        || NAMED
-            .captures_iter(text)
-            .any(|named| named.iter().skip(1).flatten().any(|it| is_offered(it.as_str())));
+        || NAMED.iter().flat_map(|form| form.captures_iter(text)).any(|it| is_offered(&it[1]));
     if is_tagged || names_tool { WrittenCalls::Doubtful } else { WrittenCalls::None }
 }
 

@@ -92,7 +92,7 @@ fn a_link_that_leads_outside_is_not_listed() {
     }
     let listed = Mcp::start(&project, &[]).ok("list_files", json!({}))["files"].take();
     let paths: Vec<_> = listed.as_array().unwrap().iter().map(|file| &file["path"]).collect();
-    assert_eq!(paths, ["cart.py", "in"]);
+    assert_eq!(paths, ["README.md", "cart.py", "in"]);
 }
 
 #[cfg(unix)]

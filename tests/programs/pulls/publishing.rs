@@ -5,8 +5,8 @@ use support::forge::{Kind, Site};
 use support::mcp::Mcp;
 use support::project::Project;
 use support::scripts::{
-    FAULTY, SOUND, assert_has, assert_lacks, calling, create, edit, faulty_cart, github_token, results,
-    reviewed_by, spotter,
+    FAULTY, SOUND, assert_has, assert_lacks, calling, create, edit, faulty_cart, github_token,
+    results, reviewed_by, spotter,
 };
 
 use super::{BRANCH, Shop};
