@@ -25,6 +25,8 @@ pub struct ReviewRequest {
     pub paths: Vec<RepoPath>,
     /// What to look at most closely, in place of `review.focus`.
     pub focus: Option<String>,
+    /// What the change was asked to do, in the words of whoever asked. It is untrusted text.
+    pub intent: Option<String>,
     /// Whether to ask no model. The analyzers still run.
     pub checks_only: bool,
     /// Whether to run none of the project's analyzers.
