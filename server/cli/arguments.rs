@@ -9,6 +9,7 @@ use super::ask::AskArguments;
 use super::eval::EvalArguments;
 use super::heal::HealArguments;
 use super::history::HistoryArguments;
+use super::hook::HookEvent;
 use super::init::InitArguments;
 use super::install::InstallTarget;
 use super::list::{ListArguments, ShowArguments};
@@ -106,6 +107,11 @@ pub enum CliCommand {
     Install {
         #[command(subcommand)]
         target: InstallTarget,
+    },
+    /// Answer a coding agent's hook, whose JSON comes on stdin
+    Hook {
+        #[command(subcommand)]
+        event: HookEvent,
     },
     /// Print a completion script
     Completions { shell: clap_complete::Shell },

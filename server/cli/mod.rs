@@ -21,6 +21,7 @@ mod eval_text;
 mod fix;
 mod heal;
 mod history;
+mod hook;
 mod index;
 mod init;
 mod install;
@@ -106,6 +107,7 @@ pub async fn run() -> NextStep {
             })
         }
         CliCommand::Install { target } => install::run(&invocation, &target).await,
+        CliCommand::Hook { event } => hook::run(&invocation, &event).await,
         CliCommand::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut CliArguments::command(), "secondlook", &mut script);

@@ -11,6 +11,7 @@
 //! - [`pull_request`] posts a review, and answers a comment with a commit.
 //! - [`coding_agent`] works on a task, [`upgrade`] raises a package's version, [`explain`] explains
 //!   code, [`app_map`] maps a web application, and [`eval`] scores a model.
+//! - [`stop_hook`] reviews another coding agent's work before that may stop.
 //! - [`set_up`] tests and saves a choice of model.
 //! - [`findings`] stores what reviews found, and works out what an editor shows.
 //!
@@ -32,5 +33,6 @@ pub mod pull_request;
 pub mod review;
 pub mod session;
 pub mod set_up;
+pub mod stop_hook;
 pub mod undo;
 pub mod upgrade;

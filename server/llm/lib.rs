@@ -44,5 +44,6 @@ pub use self::conversation::{
     WaitingProgram,
 };
 pub use self::discovery::{ModelChoice, discover};
+pub use self::installed::TOKEN_VARIABLE;
 pub use self::thoughts::closes_thoughts;
 pub use self::tokens::estimate_tokens;

@@ -9,8 +9,8 @@ use tokio::task::spawn_blocking;
 use crate::converted::REMEDY;
 use crate::diff::{self, Hunk};
 use crate::{
-    Buffers, CandidatePath, Content, FileEdit, ProtectedChange, Revision, SkipReason, Skipped,
-    Snapshot,
+    Buffers, CandidatePath, Content, FileEdit, ProtectedChange, Revision, Scope, SkipReason,
+    Skipped, Snapshot,
 };
 use base::gap::{Gap, GapReason};
 use base::path::{Globs, RepoPath};
@@ -65,7 +65,25 @@ impl Change {
         selection: &[RepoPath],
         exclude: &Globs,
     ) -> Result<Self> {
-        let (candidates, unusable) = CandidatePath::all(old, &new, selection).await?;
+        Self::since_except(old, new, selection, exclude, None).await
+    }
+
+    /// Like [`Self::since`], without the files that `scope` leaves out.
+    pub async fn since_except(
+        old: &str,
+        new: Snapshot,
+        selection: &[RepoPath],
+        exclude: &Globs,
+        scope: Option<&Scope>,
+    ) -> Result<Self> {
+        let (mut candidates, mut unusable) = CandidatePath::all(old, &new, selection).await?;
+        if let Some(scope) = scope {
+            unusable.retain(|file| !scope.leaves_out(&file.path));
+            candidates.retain(|file| !scope.leaves_out(&file.path));
+            for file in &mut candidates {
+                file.renamed_from.take_if(|name| scope.leaves_out(name));
+            }
+        }
         let counts = |file: &&CandidatePath| {
             !exclude.matches(file.path.as_str()) && file.provenance_by_name().is_none()
         };

@@ -49,6 +49,7 @@ pub mod unified;
 mod unreviewed;
 mod vendored;
 pub mod walk;
+mod work_start;
 
 pub use self::candidates::CandidatePath;
 pub use self::change::{Change, FileChange};
@@ -64,3 +65,4 @@ pub use self::renamed_secrets::RenamedSecrets;
 pub use self::scope::{RevisionRange, Scope};
 pub use self::skipped::{SkipReason, Skipped};
 pub use self::snapshot::{Buffers, Revision, Snapshot, Workspace};
+pub use self::work_start::{WorkStart, WorkingState};

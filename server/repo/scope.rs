@@ -2,11 +2,14 @@
 
 mod fork_point;
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result, bail};
 
 use self::fork_point::ForkPoint;
 use crate::Revision;
 use crate::git::Repository;
+use base::path::RepoPath;
 
 /// Which changes a review covers.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,6 +31,13 @@ pub enum Scope {
     },
     /// Where the branch left a revision, or else the nearest likely base, to the working tree.
     Branch(Option<String>),
+    /// The moment at which a coding agent began its work, to the working tree.
+    Since {
+        /// A commit of the files as they were then.
+        commit: String,
+        /// The files that were uncommitted then and have not been touched since.
+        untouched: BTreeSet<RepoPath>,
+    },
 }
 
 /// The two ends of a change, which a [`Scope`] resolves to.
@@ -61,6 +71,11 @@ impl Scope {
         })
     }
 
+    /// Whether the scope leaves this file out, whatever git says of it.
+    pub fn leaves_out(&self, path: &RepoPath) -> bool {
+        matches!(self, Self::Since { untouched, .. } if untouched.contains(path))
+    }
+
     /// Asks git for the two ends that the scope has now.
     pub async fn resolve(&self, repository: &Repository) -> Result<RevisionRange> {
         let head = repository.head().await?;
@@ -69,6 +84,7 @@ impl Scope {
             Self::Uncommitted => (Revision::WorkingTree, "the uncommitted changes".into()),
             Self::Staged => (Revision::Index, "the staged changes".into()),
             Self::Branch(_) => (Revision::WorkingTree, "the changes on this branch".into()),
+            Self::Since { .. } => (Revision::WorkingTree, "the agent's changes".into()),
             Self::Against(base) => (Revision::Tree(tip()?), format!("the commits since {base}")),
             Self::Between { base, head } => {
                 let description = format!("the commits from {base} to {head}");
@@ -86,6 +102,7 @@ impl Scope {
                 let ForkPoint { commit, branch } = ForkPoint::with(repository, tip, base).await?;
                 (commit, branch)
             }
+            (Self::Since { commit, .. }, ..) => (commit.clone(), "the conversation began".into()),
             (_, Revision::Tree(commit), _) => {
                 (repository.parent(commit).await?, "the commit's parent".into())
             }

@@ -27,6 +27,7 @@ mod pulls;
 mod rigs;
 mod runners;
 mod sandbox;
+mod stop_hooks;
 mod trials;
 mod undo;
 mod vscode;

@@ -2,11 +2,13 @@
 //!
 //! [`workflows`] writes a CI workflow from a [`template`], [`hook`] a pre-push hook, and [`nvim`]
 //! the Neovim plugin. Their files are embedded in the binary. Each returns the text to print, and
-//! none overwrites a file that the user wrote or changed.
+//! none overwrites a file that the user wrote or changed. [`stop_hook`] adds to the settings of a
+//! coding agent.
 
 mod heal;
 mod hook;
 mod nvim;
+mod stop_hook;
 mod template;
 mod workflows;
 
@@ -19,10 +21,12 @@ use clap::Subcommand;
 
 use self::heal::HealWorkflowArguments;
 use self::hook::HookArguments;
+use self::stop_hook::StopHookArguments;
 use self::workflows::{WorkflowArguments, WorkflowKind};
 use super::Invocation;
 use super::terminal::{print, print_error, safe};
 use base::outcome::Outcome;
+use engine::stop_hook::agents::{CLAUDE, CODEX, COPILOT, CURSOR, GEMINI};
 
 /// What `install` can set up.
 #[derive(Subcommand)]
@@ -37,6 +41,16 @@ pub enum InstallTarget {
     Hook(HookArguments),
     /// Install or update the Neovim plugin
     Nvim,
+    /// Review Claude Code's work before it may stop
+    Claude(StopHookArguments),
+    /// Review Codex's work before it may stop
+    Codex(StopHookArguments),
+    /// Review Gemini CLI's work before it may stop
+    Gemini(StopHookArguments),
+    /// Review Cursor's work before it may stop
+    Cursor(StopHookArguments),
+    /// Review GitHub Copilot's work before it may stop
+    Copilot(StopHookArguments),
 }
 
 /// Installs `target`, and prints what was done.
@@ -53,6 +67,19 @@ pub async fn run(invocation: &Invocation, target: &InstallTarget) -> Outcome {
         }
         InstallTarget::Hook(arguments) => hook::install(invocation, arguments).await,
         InstallTarget::Nvim => nvim::install(),
+        InstallTarget::Claude(arguments) => {
+            stop_hook::install(invocation, &CLAUDE, arguments).await
+        }
+        InstallTarget::Codex(arguments) => stop_hook::install(invocation, &CODEX, arguments).await,
+        InstallTarget::Gemini(arguments) => {
+            stop_hook::install(invocation, &GEMINI, arguments).await
+        }
+        InstallTarget::Cursor(arguments) => {
+            stop_hook::install(invocation, &CURSOR, arguments).await
+        }
+        InstallTarget::Copilot(arguments) => {
+            stop_hook::install(invocation, &COPILOT, arguments).await
+        }
     };
     match installed {
         Ok(message) => {

@@ -43,7 +43,7 @@ pub(super) struct ReviewPlan<'a> {
     merging: Option<Snapshot>,
     change: Change,
     /// The code before the change, if the settings, rules and dismissals come from there. They do
-    /// for a gate and for a pull request.
+    /// for a gate, a pull request and a stop hook.
     base: Option<Snapshot>,
     /// What the change adds to `paths.protected`, under a gate.
     newly_protected: Globs,
@@ -72,7 +72,8 @@ impl<'a> ReviewPlan<'a> {
         report.subject = description;
         report.coverage.base = Some(old.clone());
         report.coverage.base_name = Some(old_name);
-        let is_configured_by_base = request.fail_on.is_some() || pull.is_some();
+        let is_agents_work = matches!(request.scope, Some(Scope::Since { .. }));
+        let is_configured_by_base = request.fail_on.is_some() || pull.is_some() || is_agents_work;
         let (job_config, newly_protected) = if is_configured_by_base {
             session.job_config_for_gate(&old, &new, pull.is_some_and(is_from_fork)).await?
         } else {
@@ -383,7 +384,8 @@ async fn read_change(
     let lister = snapshot.clone();
     tokio::spawn(async move { drop(lister.files().await) });
     let exclude = Globs::with_negations(&job_config.config.settings.review.exclude)?;
-    let mut change = Change::since(old, snapshot, &request.paths, &exclude).await?;
+    let scope = request.scope.as_ref();
+    let mut change = Change::since_except(old, snapshot, &request.paths, &exclude, scope).await?;
     for skipped in &mut change.skipped {
         if skipped.reason == SkipReason::Protected && newly_protected.matches(skipped.path.as_str())
         {
@@ -428,7 +430,7 @@ impl ReviewRequest {
         let kind = match self.scope {
             _ if self.pull.is_some() => ScopeKind::Stored,
             None | Some(Scope::Branch(_)) => ScopeKind::WholeBranch,
-            Some(Scope::Uncommitted) => ScopeKind::Uncommitted,
+            Some(Scope::Uncommitted | Scope::Since { .. }) => ScopeKind::Uncommitted,
             Some(_) => ScopeKind::Stored,
         };
         ReviewedScope {

@@ -36,8 +36,9 @@ use base::{process, secrets};
 
 /// The name of our MCP server, which the model sees in front of each tool's.
 const SERVER: &str = "sl";
-/// The variable that hands the program the token for that server.
-const TOKEN_VARIABLE: &str = "SECONDLOOK_TOOLS_TOKEN";
+/// The variable that hands the program the token for that server. Whatever the program starts
+/// inherits it, and so can tell that it runs inside a review.
+pub const TOKEN_VARIABLE: &str = "SECONDLOOK_TOOLS_TOKEN";
 const STATUS_TIMEOUT: Duration = Duration::from_secs(20);
 /// The requests that a program may make in a row with no call of our tools.
 const MOST_IDLE_REQUESTS: usize = 8;

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Repository, TIME_LIMIT, trimmed};
+use super::{Repository, TIME_LIMIT, succeeded, trimmed};
 use base::{process, store};
 
 /// A merge that has begun and is not committed.
@@ -51,21 +51,32 @@ impl Repository {
     }
 
     /// Commits the merge of two commits, with the side of `head` in each conflict.
-    async fn merge_commit(&self, head: &str, incoming: &str) -> Result<Option<String>> {
+    pub(crate) async fn merge_commit(&self, head: &str, incoming: &str) -> Result<Option<String>> {
         let merge = ["merge-tree", "--write-tree", "--allow-unrelated-histories", "-Xours"];
         // A conflict that no side settles, such as a deleted file, still gives a tree.
         let merged = self.attempt(&[&merge[..], &[head, incoming]].concat(), b"").await?;
         let merged = trimmed(&merged.stdout);
         let Some(tree) = merged.lines().next() else { return Ok(None) };
-        let mut command = self.command(&["commit-tree", "--no-gpg-sign", "-m", "Automatic merge"]);
-        command.args([tree, "-p", head, "-p", incoming]);
-        // The same merge must get the same id each time.
+        Ok(self.commit_without_ref(tree, &[head, incoming], "Automatic merge").await.ok())
+    }
+
+    /// Makes a commit to compare with. No ref leads to it, so it is never pushed.
+    pub(crate) async fn commit_without_ref(
+        &self,
+        tree: &str,
+        parents: &[&str],
+        message: &str,
+    ) -> Result<String> {
+        let arguments = ["commit-tree", "--no-gpg-sign", "-m", message, tree];
+        let mut command = self.command(&arguments);
+        command.args(parents.iter().flat_map(|parent| ["-p", parent]));
+        // The same commit must get the same id each time.
         for role in ["AUTHOR", "COMMITTER"] {
             command.env(format!("GIT_{role}_NAME"), "secondlook");
             command.env(format!("GIT_{role}_EMAIL"), "secondlook@noreply.invalid");
             command.env(format!("GIT_{role}_DATE"), "@4000000000 +0000");
         }
         let output = process::output(command, b"", TIME_LIMIT).await?;
-        Ok(output.status.success().then(|| trimmed(&output.stdout)))
+        Ok(trimmed(&succeeded(output, &arguments)?))
     }
 }

@@ -1,5 +1,7 @@
 //! Commits, and how they relate.
 
+use std::collections::HashSet;
+
 use anyhow::{Result, bail};
 
 use super::{Repository, failure, succeeded, trimmed};
@@ -101,6 +103,23 @@ impl Repository {
     /// The number of commits that `tip` has and `base` lacks.
     pub async fn count_commits(&self, base: &str, tip: &str) -> Result<usize> {
         Ok(self.line(&["rev-list", "--count", tip, &format!("^{base}"), "--"]).await?.parse()?)
+    }
+
+    /// The commits from before `time`, in seconds since 1970, that those made since are built on.
+    /// That is `tip` itself if it is as old. The history of `known` counts as old, whatever its dates.
+    pub(crate) async fn tips_before(
+        &self,
+        time: u64,
+        tip: &str,
+        known: Option<&str>,
+    ) -> Result<Vec<String>> {
+        let (age, known) = (format!("--max-age={time}"), known.map(|known| format!("^{known}")));
+        let mut arguments = vec!["rev-list", "--parents", &age, tip];
+        arguments.extend(known.as_deref().into_iter().chain(["--"]));
+        let listing = self.line(&arguments).await?;
+        let newer: HashSet<_> = listing.lines().filter_map(|line| line.split(' ').next()).collect();
+        let named = std::iter::once(tip).chain(listing.split_whitespace());
+        Ok(named.filter(|id| !newer.contains(id)).map(str::to_owned).collect())
     }
 
     /// The subjects of the newest commits in `base..head`, newest first.

@@ -24,6 +24,15 @@ pub struct Difference {
     new_mode: Vec<u8>,
 }
 
+/// What `git status` says.
+#[derive(Default)]
+pub(crate) struct Status {
+    /// The commit that is checked out. `None` before the first.
+    pub head: Option<String>,
+    /// The paths that differ from it, each with whether `git add --all` would find something there.
+    pub paths: BTreeMap<RepoPath, bool>,
+}
+
 impl Difference {
     /// Whether git no longer tracks it, whatever is on disk.
     pub fn is_removed(&self) -> bool {
@@ -103,6 +112,33 @@ impl Repository {
             _ => self.inside(&String::from_utf8_lossy(record.get(3..)?)),
         });
         Ok(paths.collect())
+    }
+
+    /// The commit that is checked out and the paths that differ from it, from one run of git.
+    pub(crate) async fn status(&self) -> Result<Status> {
+        let format = ["status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind"];
+        let options = ["-uall", "--no-renames", "--ignore-submodules=dirty"];
+        let output = self.run(&[&format[..], &options].concat(), b"").await?;
+        let mut status = Status::default();
+        for record in records(&output).map(String::from_utf8_lossy) {
+            let count = match record.as_bytes()[0] {
+                b'?' => 2,
+                b'u' => 11,
+                _ => 9,
+            };
+            let (name, is_present) = match record.splitn(count, ' ').collect::<Vec<_>>()[..] {
+                ["#", "branch.oid", id] if id != "(initial)" => {
+                    status.head = Some(id.to_owned());
+                    continue;
+                }
+                ["1", states, .., name] => (name, !states.contains('D')),
+                ["u" | "?", .., name] => (name, true),
+                _ => continue,
+            };
+            // A file that was taken out of the index is listed again, unless it is ignored.
+            status.paths.extend(self.inside(name).map(|path| (path, is_present)));
+        }
+        Ok(status)
     }
 
     /// What git would store for this content. The object goes to a scratch folder.

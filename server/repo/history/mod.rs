@@ -28,7 +28,7 @@ mod pruning;
 mod recorder;
 mod restore;
 mod scanner;
-mod stamp;
+pub(crate) mod stamp;
 mod undo;
 mod version_1;
 mod watch;

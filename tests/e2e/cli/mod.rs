@@ -33,6 +33,7 @@ mod rules;
 mod run;
 mod scopes;
 mod settings;
+mod stop_hook;
 mod surroundings;
 mod tools;
 mod unspaced_languages;

@@ -1,3 +1,4 @@
-//! `secondlook install review`, `install respond` and `install hook`.
+//! `secondlook install review`, `install respond`, `install hook`, and the hooks of coding agents.
 
+mod agents;
 mod files;
