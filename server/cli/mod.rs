@@ -164,6 +164,10 @@ fn bad_usage(error: &clap::Error) -> ExitCode {
     }
     let words: Vec<_> =
         std::env::args_os().map(|word| word.to_string_lossy().to_lowercase()).collect();
+    // An agent takes 2 from its hook as an order.
+    if words.windows(2).any(|pair| pair == ["hook", "stop"] || pair == ["hook", "prompt"]) {
+        return ExitCode::FAILURE;
+    }
     if words.windows(2).any(|pair| pair == ["--output", "json"] || pair[1] == "--output=json") {
         let message = error.render().to_string();
         let cause = message.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");

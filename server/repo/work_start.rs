@@ -129,7 +129,7 @@ impl WorkStart {
         let first = self.state.head.as_deref();
         let mut older = repository.tips_before(self.time, tip, first).await?;
         if let (Some(first), Some(onto)) = (first, older.first())
-            && repository.head().await?.branch.is_some_and(|it| Some(it) != self.branch)
+            && repository.head().await?.branch != self.branch
             && !repository.is_ancestor(first, tip).await?
         {
             let carried =

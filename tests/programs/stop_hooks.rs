@@ -1,6 +1,9 @@
-//! The stop hook under the real Claude Code, with a scripted model behind it.
+//! The stop hook under the real Claude Code and Codex, with a scripted model behind them.
 
 #![cfg(target_os = "linux")]
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
 
 use serde_json::{Value, json};
 use support::http::{Listener, Response};
@@ -12,7 +15,7 @@ const SHOP: &str = "from cart import total\n\nprint(total([1, 2]))\n";
 const TASK: &str = "Rename total to amount";
 const OBJECTION: &str = "secondlook reviewed your changes";
 
-/// A user who has Claude Code, set up for a scripted model.
+/// A user who has Claude Code and Codex, set up for a scripted model.
 struct User {
     project: Project,
     model: ModelServer,
@@ -21,10 +24,15 @@ struct User {
 }
 
 fn user(script: impl Fn(&Seen) -> Answer + Send + Sync + 'static) -> User {
-    let model = ModelServer::start(Wire::Anthropic, script).for_agent();
+    user_of(ModelServer::start(Wire::Anthropic, script).for_agent())
+}
+
+fn user_of(model: ModelServer) -> User {
     let mut project = Project::with(&[("cart.py", SOUND), ("shop.py", SHOP)]);
     let packages = tools().join("agents/node_modules/@anthropic-ai");
     let program = format!("'{}'/claude-code-linux-*/claude", packages.display());
+    let codex = packages.with_file_name(".bin/codex");
+    project.install("codex", &format!("#!/bin/sh\nexec '{}' \"$@\"\n", codex.display()));
     project.install("claude", &format!("#!/bin/sh\nexec {program} \"$@\"\n"));
     project.install(
         "secondlook",
@@ -59,6 +67,32 @@ impl User {
     fn work(&self) -> String {
         let flags = ["--print", "--verbose", "--output-format=stream-json", "--allowedTools=Bash"];
         self.claude(&flags, TASK)
+    }
+
+    /// The settings with which Codex's `/hooks` trusts all the hooks that it lists.
+    fn codex_trust(&self) -> String {
+        let mut command = self.project.command("codex");
+        command
+            .arg("app-server")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
+        let mut server = command.spawn().unwrap();
+        let client = json!({"clientInfo": {"name": "test", "version": "1"}});
+        for (id, method, params) in [(1, "initialize", client), (2, "hooks/list", json!({}))] {
+            let request = json!({"id": id, "method": method, "params": params});
+            writeln!(server.stdin.as_ref().unwrap(), "{request}").unwrap();
+        }
+        let mut lines = BufReader::new(server.stdout.take().unwrap()).lines();
+        let parse =
+            |line: std::io::Result<String>| serde_json::from_str::<Value>(&line.unwrap()).unwrap();
+        let reply = lines.by_ref().map(parse).find(|message| message["id"] == 2).unwrap();
+        server.wait().unwrap();
+        let hooks = reply["result"]["data"][0]["hooks"].as_array().unwrap().iter();
+        let trust = |hook: &Value| {
+            format!("[hooks.state.{}]\ntrusted_hash = {}\n", hook["key"], hook["currentHash"])
+        };
+        hooks.map(trust).collect()
     }
 
     /// Checks that the agent of [`rename`] was stopped once, and then mended the caller.
@@ -116,7 +150,7 @@ fn an_agent_that_mends_nothing_ends_and_its_user_is_told() {
         _ => Answer::text("Done."),
     });
     assert_eq!(user.project.run(&["install", "claude"]).code, 0);
-    assert_has(&user.work(), &["the agent left", "secondlook list"]);
+    assert_has(&user.work(), &["1 finding open", "secondlook list"]);
     assert_eq!(user.model.requests().len(), 3);
 }
 
@@ -140,4 +174,36 @@ fn claude_as_the_reviewers_model_does_not_start_the_hook_again() {
     assert_has(&last, &[OBJECTION, "The first price is left out"]);
     let calls = std::fs::read_to_string(user.project.home.join("calls")).unwrap();
     assert_eq!(calls, "hook prompt\nhook stop\nhook stop\n");
+}
+
+#[test]
+fn codex_is_stopped_once_its_user_trusts_the_hooks() {
+    let edit = |file| {
+        Answer::call("own:exec_command", json!({"cmd": format!("sed -i s/total/amount/g {file}")}))
+    };
+    let script = move |seen: &Seen| match (seen.results.len(), seen.text.contains(OBJECTION)) {
+        (0, _) => edit("cart.py"),
+        (1, true) => edit("shop.py"),
+        _ => Answer::text("Done."),
+    };
+    let user = user_of(ModelServer::start(Wire::Responses, script).for_agent());
+    let User { project, model, .. } = &user;
+    assert_eq!(project.run(&["install", "codex"]).code, 0);
+    let file = project.home.join(".codex/config.toml");
+    let settings = format!(
+        "model = 'gpt-5.5'\nmodel_provider = 'mine'\nanalytics.enabled = false\n\
+         [model_providers.mine]\nname = 'mine'\nbase_url = '{}'\nexperimental_bearer_token = '{KEY}'\n\
+         [projects.'{}']\ntrust_level = 'trusted'\n",
+        model.url(),
+        project.root.display()
+    );
+    project.write(file.to_str().unwrap(), &settings);
+    project.write(file.to_str().unwrap(), settings + &user.codex_trust());
+    project.write("mine.txt", CONFLICT);
+
+    let run =
+        Run::of(project.command("codex").args(["exec", "--sandbox", "workspace-write"]), TASK);
+    assert_eq!(project.read("shop.py"), SHOP.replace("total", "amount"), "{run:?}");
+    assert_eq!((run.code, model.requests().len()), (0, 4));
+    assert_lacks(&all_sent(model), &["mine.txt:1"]);
 }

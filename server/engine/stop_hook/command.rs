@@ -93,6 +93,7 @@ pub fn on_stop<'a>(
         if let Some(prompt) = request.prompt.as_deref().filter(|it| !messages::is_objection(it)) {
             conversation.add_prompt(prompt);
         }
+        let lacks_start = conversation.start.is_none();
         let start = match &conversation.start {
             Some(start) => start.clone(),
             None => {
@@ -100,7 +101,7 @@ pub fn on_stop<'a>(
             }
         };
         conversation.is_idle = conversation.is_start(&state);
-        let answer = if conversation.is_idle {
+        let mut answer = if conversation.is_idle {
             StopAnswer::default()
         } else if conversation.reviewed.as_ref() == Some(&state) {
             StopAnswer { objection: None, notice: conversation.notice.clone() }
@@ -110,6 +111,10 @@ pub fn on_stop<'a>(
             conversation.reviewed = Some(state);
             judge(&report, &mut conversation)
         };
+        if lacks_start {
+            let lines = answer.notice.into_iter().chain([messages::NO_START.to_owned()]);
+            answer.notice = Some(lines.collect::<Vec<_>>().join("\n"));
+        }
         // An objection that is not on record could be made again and again.
         file.save(&conversation)?;
         Ok(answer)

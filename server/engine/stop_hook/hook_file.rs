@@ -82,7 +82,9 @@ impl HookFile {
             allow_non_finite_numbers: false,
             allow_extended_string_escapes: false,
         };
-        let root = CstRootNode::parse(old.as_str(), &options)
+        // The second parser takes comments whatever the options say.
+        let root = jsonc_parser::parse_to_value(old.as_str(), &options)
+            .and_then(|_| CstRootNode::parse(old.as_str(), &options))
             .with_context(|| format!("it is not JSON as {} reads it", agent.name))?;
         Ok(Self { path, agent, old, root })
     }

@@ -153,7 +153,7 @@ fn what_the_user_does_before_the_agents_first_change_is_left_out() {
 
 #[test]
 fn older_commits_that_the_agent_checks_out_or_merges_are_left_out() {
-    for action in ["switch", "merge", "rebase"] {
+    for action in ["switch", "switch --detach", "merge", "rebase"] {
         let mut project = shop();
         project.set_env("GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z");
         project.git(&["switch", "-qc", "theirs"]);
@@ -165,11 +165,22 @@ fn older_commits_that_the_agent_checks_out_or_merges_are_left_out() {
         project.set_env("GIT_COMMITTER_DATE", "");
         project.write("mine.txt", CONFLICT.replace('a', "mine"));
         prompt(&project, "Use their work");
-        project.git(&[action, "-q", "theirs"]);
+        project.git(&action.split(' ').chain(["-q", "theirs"]).collect::<Vec<_>>());
         project.write("mine.txt", CONFLICT.replace('a', "mine") + "More.\n");
         project.write("agents.txt", CONFLICT);
         assert_eq!(blocked(&stop(&project)), ["agents.txt:1"], "{action}");
     }
+}
+
+#[test]
+fn a_credential_file_of_the_users_blocks_once_the_agent_commits_it() {
+    let project = shop();
+    project.write(".env", format!("TOKEN={}\n", github_token()));
+    prompt(&project, "Commit");
+    project.commit("Everything");
+    let reply = stop(&project);
+    assert_eq!(blocked(&reply), [".env"]);
+    assert_lacks(&reply.to_string(), &[&github_token()]);
 }
 
 #[test]
@@ -181,6 +192,31 @@ fn a_repository_with_no_commit_is_reviewed() {
     project.write("agents.txt", CONFLICT);
     project.commit("First");
     assert_eq!(blocked(&stop(&project)), ["agents.txt:1"]);
+}
+
+#[test]
+fn with_no_start_the_user_is_told_once_and_later_commits_are_reviewed() {
+    let project = shop();
+    assert_has(notice(&stop(&project)), &["no record of this conversation's start"]);
+    assert_eq!(stop(&project), json!({}));
+    project.write("a.txt", CONFLICT);
+    project.commit("Merge");
+    assert_eq!(blocked(&stop(&project)), ["a.txt:1"]);
+}
+
+#[test]
+fn an_analyzer_runs_only_once_it_is_trusted() {
+    let settings = "[[analyzers.custom]]\nname = 'mine'\ncommand = ['sh', 'lint.sh']\nformat = 'lines'\nfiles = ['*.py']\n";
+    let lint = "test -f cart.py && echo 'cart.py:1:1: error: Finish this'\n";
+    let project = Project::with(&[(".secondlook/config.toml", settings), ("lint.sh", lint)]);
+    prompt(&project, "Add a cart");
+    project.write("cart.py", "# TODO\n");
+    assert_eq!(stop(&project), json!({}));
+
+    project.write("cart.py", "# TODO: later\n");
+    let arguments = ["hook", "stop", "--trust-repo"];
+    let run = Run::of(project.command(binary()).args(arguments), &input(&project).to_string());
+    assert_eq!(blocked(&run.json(0)), ["cart.py:1"]);
 }
 
 #[test]
@@ -197,7 +233,7 @@ fn a_start_that_git_has_pruned_falls_back_to_head() {
 fn recording_changes_nothing_and_stores_no_protected_or_ignored_file() {
     let project = Project::with(&[
         (".gitignore", "*.log\nlocal.txt\n"),
-        (".secondlook.toml", "[paths]\nprotected = ['private/']\n"),
+        (".secondlook/config.toml", "[paths]\nprotected = ['private/']\n"),
         ("private/tracked.txt", "old\n"),
         ("cart.py", SOUND),
     ]);
@@ -264,7 +300,7 @@ fn the_agent_cannot_turn_off_what_judges_it() {
     let project = shop();
     prompt(&project, "Merge");
     project.write("a.txt", CONFLICT);
-    project.write(".secondlook.toml", "[review]\nexclude = ['a.txt']\n");
+    project.write(".secondlook/config.toml", "[review]\nexclude = ['a.txt']\n");
     assert_eq!(places(&project.review(&[]).json(0)), [""; 0]);
     assert_eq!(blocked(&stop(&project)), ["a.txt:1"]);
 }
@@ -291,6 +327,7 @@ fn a_failure_lets_the_agent_stop_and_is_told() {
         assert_eq!(run.json(0), json!({}));
         assert_has(&run.stderr, &["error"]);
     }
+    assert_eq!(project.run(&["hook", "stop", "--no-such-flag"]).code, 1);
     project.write("a.txt", CONFLICT);
     project.user_settings("[model");
     assert_has(notice(&stop(&project)), &["nothing was reviewed", "config.toml"]);
@@ -344,6 +381,7 @@ fn cursor_gets_a_follow_up_message() {
 #[test]
 fn copilots_two_spellings_are_one_conversation_and_its_user_gets_a_progress_line() {
     let project = shop();
+    prompt(&project, "Merge");
     project.write("a.txt", CONFLICT);
     let own = json!({"sessionId": "one", "cwd": project.root, "stopReason": "end_turn"});
     assert_eq!(blocked(&call(&project, "stop", &own.to_string()).json(0)), ["a.txt:1"]);
