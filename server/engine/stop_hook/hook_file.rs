@@ -44,12 +44,12 @@ impl HookFile {
             path.display(),
             target.display()
         );
-        Self::read(agent, path)
+        Self::read(agent, &path)
     }
 
     /// Reads the agent's file for all of the user's repositories.
     pub fn of_user(agent: &'static HookedAgent) -> Result<Self> {
-        Self::read(agent, agent.user_file()?)
+        Self::read(agent, &agent.user_file()?)
     }
 
     /// The text of a file that has our hooks and nothing else.
@@ -59,14 +59,14 @@ impl HookFile {
         Ok(file.root.to_string())
     }
 
-    fn read(agent: &'static HookedAgent, path: PathBuf) -> Result<Self> {
+    fn read(agent: &'static HookedAgent, path: &Path) -> Result<Self> {
         let read = || {
             ensure!(path.exists() || !path.is_symlink(), "it is a link to nothing");
-            let text = Text::decode(&store::read_small(&path)?.unwrap_or_default());
+            let text = Text::decode(&store::read_small(path)?.unwrap_or_default());
             let text = text.filter(Text::is_utf8).context("it is not UTF-8; save it as that")?;
-            Self::parse(agent, path.clone(), text)
+            Self::parse(agent, path.to_owned(), text)
         };
-        read().with_context(|| left_as_it_is(&path))
+        read().with_context(|| left_as_it_is(path))
     }
 
     fn parse(agent: &'static HookedAgent, path: PathBuf, old: Text) -> Result<Self> {
@@ -107,7 +107,7 @@ impl HookFile {
                 let holder = hook.parent().and_then(|parent| parent.as_array());
                 let is_alone = holder.is_some_and(|hooks| hooks.elements().len() == 1);
                 // Only a group is in an array, of the objects above a hook.
-                let group = hook.ancestors().filter_map(|node| node.as_object()).next();
+                let group = hook.ancestors().find_map(|node| node.as_object());
                 let group = group.filter(|it| it.parent().is_some_and(|parent| parent.is_array()));
                 group.filter(|_| is_alone).unwrap_or_else(|| hook.clone()).remove();
             }

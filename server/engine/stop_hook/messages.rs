@@ -73,7 +73,7 @@ pub(super) fn notice(report: &ReviewReport, serious: &[&Finding]) -> Option<Stri
             lines.push(nothing_reviewed(error));
         }
         Some(error) => {
-            lines.push(format!("secondlook: the review did not finish: {}", cause(error)))
+            lines.push(format!("secondlook: the review did not finish: {}", cause(error)));
         }
         None if !unseen.is_empty() => {
             lines.push(format!("secondlook did not review {}", brief(&unseen.join(", "), 600)));

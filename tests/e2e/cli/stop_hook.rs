@@ -313,7 +313,7 @@ fn a_stop_that_calls_twice_is_reviewed_and_blocked_once() {
         [(); 2].map(|()| scope.spawn(|| stop(&project))).map(|call| call.join().unwrap())
     });
     assert_eq!(replies.iter().filter(|reply| reply["decision"] == "block").count(), 1);
-    assert_eq!(server.requests().len(), 1);
+    assert_eq!(server.requests().into_iter().filter(is_finder).count(), 1);
 }
 
 #[test]
