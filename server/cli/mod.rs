@@ -21,6 +21,7 @@ mod eval_text;
 mod fix;
 mod heal;
 mod history;
+mod hook;
 mod index;
 mod init;
 mod install;
@@ -106,6 +107,7 @@ pub async fn run() -> NextStep {
             })
         }
         CliCommand::Install { target } => install::run(&invocation, &target).await,
+        CliCommand::Hook { event } => hook::run(&invocation, &event).await,
         CliCommand::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut CliArguments::command(), "secondlook", &mut script);
@@ -162,6 +164,10 @@ fn bad_usage(error: &clap::Error) -> ExitCode {
     }
     let words: Vec<_> =
         std::env::args_os().map(|word| word.to_string_lossy().to_lowercase()).collect();
+    // An agent takes 2 from its hook as an order.
+    if words.windows(2).any(|pair| pair == ["hook", "stop"] || pair == ["hook", "prompt"]) {
+        return ExitCode::FAILURE;
+    }
     if words.windows(2).any(|pair| pair == ["--output", "json"] || pair[1] == "--output=json") {
         let message = error.render().to_string();
         let cause = message.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");

@@ -34,6 +34,7 @@ mod rules;
 mod run;
 mod scopes;
 mod settings;
+mod stop_hook;
 mod surroundings;
 mod tools;
 mod unspaced_languages;
