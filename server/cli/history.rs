@@ -104,7 +104,7 @@ fn whole(entry: &HistoryEntry) -> String {
     lines.extend(error.iter().map(|cause| format!("Error: {cause}")));
     lines.extend(entry.notes.iter().cloned());
     if !entry.models.is_empty() {
-        let models = Vec::from_iter(entry.models.iter().map(String::as_str)).join(", ");
+        let models = entry.models.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
         lines.push(format!("{models}: {}", render::usage(&entry.usage)));
     }
     let sections = [

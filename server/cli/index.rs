@@ -6,7 +6,7 @@ use base::finding::{self, Severity};
 use base::text::{clip, one_line};
 use clap::builder::styling::Style;
 use engine::history::ListedFinding;
-use engine::review::{NextStep, Remedy, ReviewReport};
+use engine::review::{Comparison, NextStep, Remedy, ReviewReport};
 
 /// The most rows of open findings, and of fixed ones.
 const OPEN_ROWS: usize = 30;
@@ -65,7 +65,7 @@ pub fn of(report: &ReviewReport) -> String {
         output +=
             &format!("and {} more, which `secondlook list` shows\n", findings.len() - OPEN_ROWS);
     }
-    output.extend(since_last.and_then(|comparison| comparison.sentence()).map(|line| line + "\n"));
+    output.extend(since_last.and_then(Comparison::sentence).map(|line| line + "\n"));
     output
 }
 

@@ -257,7 +257,7 @@ pub fn has_person() -> bool {
 
 fn numbered(options: &[String]) -> String {
     let rows = options.iter().zip(1..).map(|(option, number)| (number, one_line(option)));
-    rows.map(|(number, option)| format!("  {number}. {option}\n")).collect()
+    rows.map(|(number, option)| format!("  {number}. {option}\n")).collect::<Vec<_>>().concat()
 }
 
 /// The log of `-v` would tear the bar, so plain lines take its place.

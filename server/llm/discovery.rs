@@ -118,6 +118,13 @@ async fn ollama_models(host: Option<&str>, config: &Config) -> Result<Vec<String
     Ok(names.filter(|name| !name.contains("embed")).map(str::to_owned).collect())
 }
 
+/// Settings that ask for the provider's usual server and key. A blank takes the place of whatever
+/// the user's file has.
+fn usual() -> ModelSettings {
+    let blank = || Some(String::new());
+    ModelSettings { base_url: blank(), api_key_variable: blank(), ..ModelSettings::default() }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -133,11 +140,4 @@ mod tests {
             assert_eq!(ollama_url(host), url);
         }
     }
-}
-
-/// Settings that ask for the provider's usual server and key. A blank takes the place of whatever
-/// the user's file has.
-fn usual() -> ModelSettings {
-    let blank = || Some(String::new());
-    ModelSettings { base_url: blank(), api_key_variable: blank(), ..ModelSettings::default() }
 }

@@ -50,7 +50,7 @@ pub async fn serve(
     let lines =
         AsyncRwTransport::new_server(input, tokio::io::stdout()).with_max_line_length(usize::MAX);
     let transport = LimitedTransport { lines, refusals, has_received: false, handshake_guard };
-    match server.serve(transport).await {
+    match Box::pin(server.serve(transport)).await {
         Ok(running) => Ok(running.waiting().await.map(drop)?),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(error) => Err(error.into()),

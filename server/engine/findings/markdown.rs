@@ -1,7 +1,7 @@
 //! Findings and reviews as Markdown, to paste into a pull request or to hand to an agent.
 
 use crate::pull_request::{details, heading};
-use crate::review::ReviewReport;
+use crate::review::{Comparison, ReviewReport};
 use base::finding::{self, Finding, Redactor, Span};
 use base::outcome::describe;
 use forge::markdown::{code, code_block, sanitize, sanitize_line};
@@ -15,7 +15,7 @@ pub fn of_review(report: &ReviewReport) -> String {
     let failure = report.failure.as_ref().map(describe);
     let skipped = report.skipped.iter().map(|file| code(&file.to_string()));
     let gaps = report.gap_details().into_iter().map(|detail| sanitize_line(&detail));
-    let since_last = report.since_last.as_ref().and_then(|comparison| comparison.sentence());
+    let since_last = report.since_last.as_ref().and_then(Comparison::sentence);
     let notes = report.notes.iter().cloned().chain(report.withheld()).chain(since_last);
     let parts = [
         format!("## secondlook\n\n**{}**", sanitize_line(&report.headline())),

@@ -104,7 +104,9 @@ async fn with_standing(
     let job_config = session.job_config().await?;
     let snapshot = session.snapshot(&job_config.workspace, Revision::WorkingTree);
     let (dismissals, warnings) = dismissals::load(session, None, &snapshot).await?;
-    warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+    for warning in warnings {
+        tracing::warn!("{warning}");
+    }
     let least = job_config.config.settings.review.min_severity;
     let mut all = Vec::new();
     for review in reviews {

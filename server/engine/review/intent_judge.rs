@@ -143,7 +143,7 @@ impl<'a> IntentJudge<'a> {
             room.checked_sub(bundle.tokens()).map(|left| room = left).is_none()
         });
         let rest: BTreeSet<_> =
-            rest.flat_map(|bundle| Vec::from_iter(bundle.paths().cloned())).collect();
+            rest.flat_map(|bundle| bundle.paths().cloned().collect::<Vec<_>>()).collect();
         let mut task =
             format!("Compare the change below with its intent.\n\n{intent}{}", self.unseen());
         if !rest.is_empty() {

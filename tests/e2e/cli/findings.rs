@@ -170,7 +170,9 @@ fn list_leaves_out_another_branchs_findings_and_a_checks_that_no_longer_holds() 
 fn the_start_of_an_id_is_enough_unless_two_have_it() {
     let names: Vec<_> = (0..17).map(|number| format!("f{number}.txt")).collect();
     let project = Project::with(&[("a.txt", "a\n")]);
-    names.iter().for_each(|name| project.write(name, CONFLICT));
+    for name in &names {
+        project.write(name, CONFLICT);
+    }
     let all = ids(&project.review(&[]).json(0));
     let shared = all.iter().find(|id| all.iter().filter(|it| it[..1] == id[..1]).count() > 1);
     let id = shared.unwrap();
@@ -281,5 +283,7 @@ fn every_agent_is_told_the_language_and_the_cache_keeps_languages_apart() {
     project.run(&["fix", "--error", "It fails"]);
     let later = [&server.requests()[1..], &server.verifications()[1..]].concat();
     assert!(later.len() >= 4);
-    later.iter().for_each(|seen| assert_has(&seen.prompt, &["in this language: 日本語."]));
+    for seen in &later {
+        assert_has(&seen.prompt, &["in this language: 日本語."]);
+    }
 }

@@ -31,7 +31,9 @@ fn each_finding_is_applied_skipped_dismissed_asked_about_or_edited() {
     });
     let names = ["a.py", "b.py", "c.py", "d.py", "e e.py", "f.py"];
     let mut project = reviewed_by(&server, &names.map(|name| (name, SOUND)));
-    names.iter().for_each(|name| project.write(name, FAULTY));
+    for name in names {
+        project.write(name, FAULTY);
+    }
     project.install(
         "mend",
         &format!("#!/bin/sh\n[ \"$1 $2\" = '-w +2' ] && printf '{SOUND}' >\"$3\"\n"),
