@@ -133,19 +133,22 @@ pub fn require_saved(session: &Session, entry: &UndoEntry) -> Result<()> {
     Ok(())
 }
 
-/// Adds a fix that an editor has applied to the history, and hides its findings.
+/// Adds a fix that an editor has applied to the history, and hides its findings. Returns the
+/// entry's id.
 pub fn record_editor_fix<'a>(
     session: &'a Session,
     title: &'a str,
     changes: &'a ChangeSet,
     fixed: &'a [Finding],
-) -> BoxFuture<'a, Result<()>> {
+) -> BoxFuture<'a, Result<String>> {
     Box::pin(async move {
         let findings = fixed.iter().map(|finding| finding.id.clone()).collect();
         let label = UndoLabel { findings, ..UndoLabel::new(ChangeOrigin::Editor, title) };
         session.editor_findings().hide_fixed(&label.id, changes.clone(), fixed);
         let branch = session.repository.head().await?.branch;
-        record_edits(session, UndoLabel { branch, ..label }, changes.clone()).await
+        let id = label.id.clone();
+        record_edits(session, UndoLabel { branch, ..label }, changes.clone()).await?;
+        Ok(id)
     })
 }
 

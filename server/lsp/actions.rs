@@ -7,9 +7,9 @@ use tower_lsp::lsp_types::{
 
 use super::editor::Editor;
 use super::published::PublishedFinding;
-use super::{commands, diagnostics, uri};
+use super::{commands, diagnostics};
 use agent::tools::names;
-use base::path::{RepoPath, canonical};
+use base::path::RepoPath;
 use base::secrets::redact;
 use base::text::{clip, one_line, printable};
 use engine::session::Session;
@@ -27,15 +27,16 @@ pub fn kinds() -> Vec<CodeActionKind> {
 /// those for any line. `None` if the file has no session.
 pub fn offer(editor: &Editor, params: &lsp::CodeActionParams) -> Option<lsp::CodeActionResponse> {
     let uri = &params.text_document.uri;
-    let file = canonical(&uri::to_path(uri)?);
+    let file = editor.file_of(uri)?;
     let (session, path) = editor.roots.known(&file)?;
     let settings = session.editor_findings().settings();
     let mut actions = Vec::new();
 
-    let published = editor.published.in_file(&session, &path, editor.capabilities().encoding);
+    let published = editor.published.in_file(editor, &session, &path);
     let mut for_agent = Vec::new();
     let mut last = Vec::new();
-    for PublishedFinding { finding, diagnostic } in &published {
+    for PublishedFinding { finding, diagnostic, .. } in published.iter().filter(|it| it.is_in(uri))
+    {
         let range = diagnostic.range;
         if range.start.line > params.range.end.line || params.range.start.line > range.end.line {
             continue;
@@ -141,9 +142,11 @@ fn source_actions(
         [names::RUN_TESTS, names::RUN_ANALYSIS, names::RUN_FORMATTER]
             .map(|name| json!({"name": name, "uri": uri}));
     let can_instruct = has_selection && editor.capabilities().asks;
+    let has_git = session.repository.is_repo();
+    let review_file = if has_git { "Review the changes in this file" } else { "Review this file" };
     let all = [
-        (true, "review", "Review the changes on this branch", REVIEW, &here),
-        (true, "reviewFile", "Review the changes in this file", REVIEW, &file),
+        (has_git, "review", "Review the changes on this branch", REVIEW, &here),
+        (true, "reviewFile", review_file, REVIEW, &file),
         (has_selection, "explain", "Explain the selected code", EXPLAIN, &selection),
         (has_selection, "writeTest", "Write a test for the selected code", WRITE_TEST, &selection),
         (can_instruct, "run", "Run an instruction on the selection…", RUN, &selection),

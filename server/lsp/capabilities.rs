@@ -34,6 +34,12 @@ pub struct EditorCapabilities {
     pub lends_models: bool,
     /// Whether it wants `secondlook/status`.
     pub shows_status: bool,
+    /// Whether it shows `secondlook/thread`.
+    pub shows_threads: bool,
+    /// Whether it shows `secondlook/message`, and the buttons of a preview.
+    pub shows_buttons: bool,
+    /// Whether it sends `secondlook/notebook`, and answers `secondlook/openNotebook`.
+    pub syncs_notebooks: bool,
     /// Whether a hover should leave out what the diagnostic says, since the editor shows that too.
     pub wants_brief_hover: bool,
 }
@@ -74,6 +80,9 @@ impl EditorCapabilities {
             asks: own["ask"] == true,
             lends_models: own["models"] == true,
             shows_status: own["status"] == true,
+            shows_threads: own["threads"] == true,
+            shows_buttons: own["buttons"] == true,
+            syncs_notebooks: own["notebooks"] == true,
             wants_brief_hover: own["briefHover"] == true,
         }
     }

@@ -15,7 +15,10 @@ use tower_lsp::lsp_types::{ExecuteCommandParams, MessageType, Url};
 use super::editor::Editor;
 use super::jobs::{JobKind, catch_panics};
 use super::publisher::{self, RefreshReason};
-use super::{dismissals, explanations, fixes, models, proofs, questions, reviews, tools, uri};
+use super::{
+    dismissals, explanations, fixes, models, notebooks, proofs, questions, reviews, threads, tools,
+    uri,
+};
 use base::finding::Finding;
 use base::job::StopReason;
 use base::outcome::describe;
@@ -56,8 +59,14 @@ pub const SET_UP: &str = "secondlook.setUp";
 pub const FIND_MODELS: &str = "secondlook.findModels";
 /// Sends the configured model a test request.
 pub const TEST_MODEL: &str = "secondlook.testModel";
+/// Returns a finding's thread.
+pub const THREAD: &str = "secondlook.thread";
+/// Lists the dismissed findings.
+pub const LIST_DISMISSED: &str = "secondlook.listDismissed";
+/// Opens the user's settings.
+pub const OPEN_SETTINGS: &str = "secondlook.openSettings";
 /// Every command, as advertised in the answer to `initialize`.
-pub const ALL: [&str; 17] = [
+pub const ALL: [&str; 20] = [
     REVIEW,
     PROVE,
     APPLY_FIX,
@@ -75,6 +84,9 @@ pub const ALL: [&str; 17] = [
     SET_UP,
     FIND_MODELS,
     TEST_MODEL,
+    THREAD,
+    LIST_DISMISSED,
+    OPEN_SETTINGS,
 ];
 
 /// The repositories that a command applies to: that of the file it names, or else all.
@@ -84,12 +96,19 @@ pub struct CommandScope {
     pub uri: Option<Url>,
 }
 
-/// Checks a command's arguments and starts its work. Only `clear`, `findModels`, `setUp` with a
-/// model and a review with `wait` answer when the work is done.
+/// The argument of a command that takes only a finding.
+#[derive(Deserialize)]
+struct FindingParams {
+    id: String,
+}
+
+/// Checks a command's arguments and starts its work. Only `clear`, those with a result and those
+/// with `wait` answer when the work is done.
 pub async fn execute(editor: &Arc<Editor>, params: ExecuteCommandParams) -> Result<Option<Value>> {
     let argument =
         params.arguments.into_iter().next().filter(|value| !value.is_null() && *value != json!([]));
-    let argument = argument.unwrap_or_else(|| json!({}));
+    let mut argument = argument.unwrap_or_else(|| json!({}));
+    notebooks::redirect(editor, &mut argument);
     let scope: CommandScope = parse(&argument)?;
     let own = Arc::clone(editor);
     match params.command.as_str() {
@@ -111,7 +130,7 @@ pub async fn execute(editor: &Arc<Editor>, params: ExecuteCommandParams) -> Resu
             start(editor, async move { fixes::carry_out(&own, command).await });
         }
         PROVE => {
-            let proofs::ProveParams { id } = parse(&argument)?;
+            let FindingParams { id } = parse(&argument)?;
             let (session, finding) = scope.finding(editor, &id).map_err(invalid)?;
             start(editor, async move { proofs::prove(&own, &session, finding).await });
         }
@@ -129,7 +148,22 @@ pub async fn execute(editor: &Arc<Editor>, params: ExecuteCommandParams) -> Resu
             let command = arguments.into_command(editor, &scope).map_err(invalid)?;
             start(editor, async move { dismissals::carry_out(&own, command).await });
         }
-        UNDO_FIX => start(editor, async move { fixes::undo(&own, &scope).await }),
+        THREAD => {
+            let FindingParams { id } = parse(&argument)?;
+            let thread = async move {
+                let found = scope.finding(&own, &id).ok();
+                Ok(json!(found.map(|(session, it)| threads::of_finding(&own, &session, &it))))
+            };
+            return finish(editor, thread).await;
+        }
+        LIST_DISMISSED => {
+            return finish(editor, async move { dismissals::list(&own, &scope).await }).await;
+        }
+        UNDO_FIX => {
+            let fixes::UndoParams { id } = parse(&argument)?;
+            start(editor, async move { fixes::undo(&own, &scope, id.as_deref()).await });
+        }
+        OPEN_SETTINGS => start(editor, async move { models::open_settings(&own).await }),
         TRUST => start(editor, async move { offer_trust(&own, &scope).await }),
         SET_UP => match parse::<models::SetUpParams>(&argument)?.model {
             None => start(editor, async move { models::ask_and_save(&own).await }),
@@ -142,7 +176,13 @@ pub async fn execute(editor: &Arc<Editor>, params: ExecuteCommandParams) -> Resu
             }
         },
         FIND_MODELS => return finish(editor, async move { models::find(&own).await }).await,
-        TEST_MODEL => start(editor, async move { models::test(&own).await }),
+        TEST_MODEL => {
+            let models::TestParams { wait } = parse(&argument)?;
+            let test = editor.workers.spawn(async move { models::test(&own).await });
+            if wait {
+                test.await.map_err(|_| Error::internal_error())?;
+            }
+        }
         CANCEL => {
             let sessions = scope.known(editor);
             editor.jobs.cancel(|job| {
@@ -177,6 +217,12 @@ impl CommandScope {
             }
             None => editor.roots.sessions(),
         }
+    }
+
+    /// The same once the workspace folders' sessions are open, which just after a start they are not.
+    pub async fn opened(&self, editor: &Editor) -> Vec<Arc<Session>> {
+        drop(self.sessions(editor).await);
+        self.known(editor)
     }
 
     /// Looks a finding up by id in the sessions in scope.
@@ -241,6 +287,7 @@ async fn clear(editor: &Editor, sessions: &[Arc<Session>]) {
             editor.warn_once(&format!("the findings may return: {}", describe(&error)));
         }
     }
+    editor.status.set_review(None);
     publisher::refresh(editor, vec![RefreshReason::Everything]).await;
 }
 
@@ -256,8 +303,11 @@ async fn offer_trust(editor: &Editor, scope: &CommandScope) -> anyhow::Result<()
             session.root().display(),
             offer.listing()
         );
-        message =
-            "not trusted. If your editor showed no question, run `secondlook trust` in a terminal";
+        message = if editor.capabilities().asks {
+            "not trusted"
+        } else {
+            "not trusted. If your editor showed no question, run `secondlook trust` in a terminal"
+        };
         if questions::pick(editor, &question, &["Trust"]).await == Some(0) {
             offer.grant(session.root())?;
             publisher::refresh(editor, vec![RefreshReason::Repository(session.root().to_owned())])

@@ -4,22 +4,22 @@ use serde_json::json;
 use tower_lsp::lsp_types::{self as lsp, Diagnostic, DiagnosticSeverity};
 
 use super::editor::Editor;
-use super::position::Positions;
+use super::locations::{self, Locator};
+use super::published::PublishedFinding;
 use base::finding::{Finding, ProofStatus, Related, Severity, Verification};
 use base::text::printable;
 use engine::session::Session;
-use repo::tracking::RangeTracker;
 
 /// The `source` of our diagnostics, which tells them from other programs'.
 pub const SOURCE: &str = "secondlook";
 
-/// The diagnostic for a finding. `positions` must be those of the finding's stored text.
+/// The diagnostic for a finding. `locator` must be that of the finding's stored text.
 pub fn of(
     editor: &Editor,
     session: &Session,
-    positions: &Positions<'_>,
+    locator: &Locator<'_>,
     finding: &Finding,
-) -> Diagnostic {
+) -> PublishedFinding {
     let related = finding.related.iter().filter_map(|related| locate(editor, session, related));
     let related: Vec<_> = related.chain(rule(editor, session, finding)).collect();
     let message = if finding.message.starts_with(finding.title.trim_end_matches('…')) {
@@ -34,9 +34,10 @@ pub fn of(
         (_, Verification::Missing) => "Not verified: ",
         _ => "",
     };
-    let cell = finding.cell_sentence().map(|sentence| sentence + " ");
-    Diagnostic {
-        range: positions.range(&finding.site.stored().range),
+    let cell = finding.cell_sentence().filter(|_| !locator.has_cells()).map(|words| words + " ");
+    let lsp::Location { uri, range } = locator.locate(&finding.site);
+    let diagnostic = Diagnostic {
+        range,
         severity: Some(match finding.severity {
             Severity::Critical => DiagnosticSeverity::ERROR,
             Severity::Warning => DiagnosticSeverity::WARNING,
@@ -55,6 +56,11 @@ pub fn of(
             None => json!({"id": finding.id}),
         }),
         ..Diagnostic::default()
+    };
+    PublishedFinding {
+        finding: finding.clone(),
+        cell: locator.has_cells().then_some(uri),
+        diagnostic,
     }
 }
 
@@ -75,10 +81,6 @@ fn locate(
     session: &Session,
     related: &Related,
 ) -> Option<lsp::DiagnosticRelatedInformation> {
-    let site = RangeTracker::new(session.current_text(&related.site.path).ok()??)
-        .site(&related.site)?
-        .stored();
-    let range = editor.capabilities().encoding.within(site.text.as_str()).range(&site.range);
-    let location = lsp::Location::new(editor.uri_of(&site.path.under(session.root()))?, range);
+    let location = locations::now(editor, session, &related.site)?;
     Some(lsp::DiagnosticRelatedInformation { location, message: printable(&related.message) })
 }

@@ -1,17 +1,21 @@
 //! `secondlook.dismiss`: hides a finding and records why, or takes that back.
+//! `secondlook.listDismissed` lists what is hidden.
 
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use serde::Deserialize;
-use tower_lsp::lsp_types::MessageType;
+use serde_json::{Value, json};
+use tower_lsp::lsp_types::{MessageType, Url};
 
-use super::commands::CommandScope;
+use super::commands::{CommandScope, DISMISS};
 use super::editor::Editor;
 use super::publisher::{self, RefreshReason};
-use super::questions;
+use super::{messages, questions};
 use base::config::DISMISSED_FILE;
 use base::job::StopReason;
+use base::secrets::redact;
+use base::text::{one_line, printable};
 use engine::review::dismissals::{self, DismissalScope, RecordedFinding};
 use engine::session::Session;
 
@@ -83,17 +87,51 @@ pub async fn carry_out(editor: &Editor, mut command: DismissCommand) -> Result<(
     {
         *reason = Some(answers.into_iter().next().ok_or(StopReason::Cancelled)?);
     }
-    let (session, message) = tokio::task::spawn_blocking(|| write(command)).await??;
+    let dismissed = match &command {
+        DismissCommand::Dismiss { dismissal, .. } => Some(dismissal.id.clone()),
+        DismissCommand::Undo { .. } => None,
+    };
+    let (session, mut message) = tokio::task::spawn_blocking(|| write(command)).await??;
     publisher::refresh(editor, vec![RefreshReason::Repository(session.root().to_owned())]).await;
-    editor.show_message(MessageType::INFO, &message).await;
+    let mut buttons = Vec::new();
+    if let Some(id) = dismissed {
+        if !editor.capabilities().shows_buttons {
+            message += &format!("; `secondlook dismiss --undo {id}` takes it back");
+        }
+        let uri = Url::from_file_path(session.root()).ok();
+        buttons.push(messages::button(
+            "Undo",
+            DISMISS,
+            json!({"id": id, "uri": uri, "undo": true}),
+        ));
+    }
+    editor.offer(MessageType::INFO, &message, buttons).await;
     Ok(())
+}
+
+/// The dismissals of the repositories in scope, as the result of `secondlook.listDismissed`.
+pub async fn list(editor: &Editor, scope: &CommandScope) -> Result<Value> {
+    let plain = |text: &str| printable(&one_line(&redact(text)));
+    let mut all = Vec::new();
+    for session in scope.opened(editor).await {
+        for (whom, dismissal) in dismissals::list(&session)? {
+            all.push(json!({
+                "id": dismissal.id,
+                "uri": editor.uri_of(&dismissal.path.under(session.root())),
+                "path": plain(dismissal.path.as_str()),
+                "title": plain(&dismissal.title),
+                "reason": plain(&dismissal.reason),
+                "private": whom == DismissalScope::Private,
+            }));
+        }
+    }
+    Ok(all.into())
 }
 
 /// Stores the change, and returns its session and a message. It may block on another writer.
 fn write(command: DismissCommand) -> Result<(Arc<Session>, String)> {
     match command {
         DismissCommand::Dismiss { session, dismissal, reason, dismissal_scope } => {
-            let undo = format!("`secondlook dismiss --undo {}` takes it back", dismissal.id);
             dismissals::dismiss(
                 &session,
                 *dismissal,
@@ -104,7 +142,7 @@ fn write(command: DismissCommand) -> Result<(Arc<Session>, String)> {
                 DismissalScope::Team => format!("in {DISMISSED_FILE}"),
                 DismissalScope::Private => "for you only".to_owned(),
             };
-            Ok((session, format!("dismissed {place}; {undo}")))
+            Ok((session, format!("dismissed {place}")))
         }
         DismissCommand::Undo { sessions, id } => {
             let mut failure = anyhow!("no repository is open; open a file in one");

@@ -9,6 +9,7 @@ use tokio::sync::broadcast;
 use tokio::time::Instant;
 use tower_lsp::lsp_types::{TextDocumentContentChangeEvent, Url};
 
+use super::notebooks::NotebookCell;
 use super::position::PositionEncoding;
 use super::uri;
 use base::path::canonical;
@@ -34,6 +35,9 @@ pub struct Document {
     pub text: Option<Arc<Text>>,
     /// When it was opened or last edited.
     pub changed_at: Instant,
+    /// Its cells, if it is a notebook that is open as such. `text` is then the JSON that has them,
+    /// and `version` is our own count.
+    pub cells: Option<Arc<[NotebookCell]>>,
     name: PathBuf,
 }
 
@@ -48,8 +52,8 @@ impl Documents {
     pub fn open(&self, uri: Url, version: i32, content: String) -> Option<PathBuf> {
         let name = uri::to_path(&uri)?;
         let text = Some(Arc::new(Text::new(content)));
-        Some(self.replace(&name.clone(), |_| {
-            Some(Document { uri, version, text, changed_at: Instant::now(), name })
+        Some(self.replace(&name.clone(), false, |_| {
+            Some(Document { uri, version, text, changed_at: Instant::now(), cells: None, name })
         }))
     }
 
@@ -62,7 +66,7 @@ impl Documents {
         encoding: PositionEncoding,
     ) -> Option<PathBuf> {
         let name = uri::to_path(&uri)?;
-        Some(self.replace(&name.clone(), |known| {
+        Some(self.replace(&name.clone(), false, |known| {
             let mut content =
                 known.as_ref().and_then(|known| Some(known.text.as_ref()?.as_str().to_owned()));
             for change in changes {
@@ -81,20 +85,44 @@ impl Documents {
                 version,
                 text,
                 changed_at: Instant::now(),
+                cells: None,
                 name,
             })
         }))
     }
 
+    /// Stores a notebook's JSON and cells, or with `None` forgets it. Returns the canonical path.
+    pub fn set_notebook(
+        &self,
+        uri: Url,
+        name: PathBuf,
+        content: Option<(Arc<Text>, Vec<NotebookCell>)>,
+    ) -> PathBuf {
+        self.replace(&name.clone(), true, |known| {
+            let (text, cells) = content?;
+            let version = known.map_or(1, |known| known.version + 1);
+            let (text, cells) = (Some(text), Some(cells.into()));
+            Some(Document { uri, version, text, changed_at: Instant::now(), cells, name })
+        })
+    }
+
+    /// The canonical path of the open notebook that has this cell, and the cell's index.
+    pub fn cell(&self, uri: &Url) -> Option<(PathBuf, usize)> {
+        self.open.lock().iter().find_map(|(file, documents)| {
+            let cells = documents.last()?.cells.as_ref()?;
+            Some((file.clone(), cells.iter().position(|cell| cell.uri == *uri)?))
+        })
+    }
+
     /// Forgets a document.
     pub fn close(&self, uri: &Url) -> Option<PathBuf> {
-        Some(self.replace(&uri::to_path(uri)?, |_| None))
+        Some(self.replace(&uri::to_path(uri)?, false, |_| None))
     }
 
     /// Stores the saved text, which mends a change that was missed or that the client got wrong.
     pub fn save(&self, uri: &Url, content: String) {
         let Some(name) = uri::to_path(uri) else { return };
-        self.replace(&name, |known| {
+        self.replace(&name, false, |known| {
             Some(Document { text: Some(Arc::new(Text::new(content))), ..known? })
         });
     }
@@ -133,6 +161,7 @@ impl Documents {
     fn replace(
         &self,
         name: &Path,
+        has_cells: bool,
         make: impl FnOnce(Option<Document>) -> Option<Document>,
     ) -> PathBuf {
         let mut open = self.open.lock();
@@ -144,9 +173,11 @@ impl Documents {
         let mut documents = open.remove(&file).unwrap_or_default();
         let earlier = documents
             .iter()
-            .position(|document| document.name == name)
+            .position(|document| document.name == name && document.cells.is_some() == has_cells)
             .map(|at| documents.remove(at));
         documents.extend(make(earlier));
+        // An extension may hold a notebook's JSON open out of sight, so the cells count.
+        documents.sort_by_key(|document| document.cells.is_some());
         match documents.last().and_then(|document| document.text.clone()) {
             Some(text) => {
                 self.buffers.set(file.clone(), Arc::clone(&text));

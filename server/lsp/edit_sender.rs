@@ -15,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 use tower_lsp::lsp_types::{self as lsp, DocumentChangeOperation, ResourceOp, request};
 
 use super::editor::{Editor, detached};
+use super::notebooks;
 use super::position::PositionEncoding;
 use base::job::StopReason;
 use base::path::RepoPath;
@@ -71,6 +72,7 @@ pub async fn deliver(
     label: &str,
     cancel: &CancellationToken,
 ) -> Result<SentEdits> {
+    notebooks::open_edited(editor, session, changes).await?;
     for _ in 0..ATTEMPTS {
         wait_for_pause(editor, session, changes).await;
         ensure!(!cancel.is_cancelled(), StopReason::Cancelled);
@@ -108,6 +110,17 @@ pub async fn deliver(
         let answer = answer.context("the editor cannot apply edits")?;
         if answer.applied {
             let differing = confirm(editor, session, &changes, updates).await;
+            let is_as_before = |(path, edit): (&RepoPath, &FileEdit)| {
+                let now = session.current_text(path).ok().flatten();
+                now.map(|text| text.stored()) == edit.before
+            };
+            ensure!(
+                differing.len() < changes.files().len()
+                    || changes.is_empty()
+                    || !changes.files().iter().all(is_as_before),
+                "the editor took the edit, but the text of {} has not changed",
+                differing.join(", ")
+            );
             return Ok(SentEdits { changes, differing });
         }
         // The keystroke that made the editor refuse may still be on its way.
@@ -189,15 +202,22 @@ fn workspace_edit(
             let create = lsp::CreateFile { uri: uri.clone(), options: None, annotation_id: None };
             operations.push(DocumentChangeOperation::Op(ResourceOp::Create(create)));
         }
-        let edits = text_edits(capabilities.encoding, edit);
-        plain.insert(uri.clone(), edits.clone());
-        operations.push(DocumentChangeOperation::Edit(lsp::TextDocumentEdit {
-            text_document: lsp::OptionalVersionedTextDocumentIdentifier {
-                uri,
-                version: versions[path],
-            },
-            edits: edits.into_iter().map(lsp::OneOf::Left).collect(),
-        }));
+        let mut add = |uri: lsp::Url, version, edit: &FileEdit| {
+            let edits = text_edits(capabilities.encoding, edit);
+            plain.insert(uri.clone(), edits.clone());
+            operations.push(DocumentChangeOperation::Edit(lsp::TextDocumentEdit {
+                text_document: lsp::OptionalVersionedTextDocumentIdentifier { uri, version },
+                edits: edits.into_iter().map(lsp::OneOf::Left).collect(),
+            }));
+        };
+        match editor.documents.get(&path.under(session.root())).and_then(|open| open.cells) {
+            Some(cells) => {
+                for (cell, edit) in notebooks::cell_edits(path, edit, &cells)? {
+                    add(cell.uri.clone(), Some(cell.version), &edit);
+                }
+            }
+            None => add(uri, versions[path], edit),
+        }
     }
     // Neovim checks the version of the first entry only.
     let is_versioned = |operation: &DocumentChangeOperation| match operation {
@@ -273,7 +293,7 @@ async fn confirm(
                 .current_text(path)
                 .ok()
                 .flatten()
-                .is_some_and(|now| is_result(edit, &now.stored())),
+                .is_some_and(|now| is_result(path, edit, &now)),
             None => file(path).exists(),
         });
         let echo_timeout = if waiting.iter().any(|(path, _)| is_open(path)) {
@@ -286,7 +306,7 @@ async fn confirm(
         }
         // The user may type on at once, so a text that was right for a moment counts.
         if let Ok(Ok((changed, text))) = timeout_at(start + echo_timeout, updates.recv()).await {
-            waiting.retain(|(path, edit)| file(path) != changed || !is_result(edit, &text));
+            waiting.retain(|(path, edit)| file(path) != changed || !is_result(path, edit, &text));
         }
     }
     let (open, closed): (Vec<_>, Vec<_>) =
@@ -298,11 +318,15 @@ async fn confirm(
 }
 
 /// Whether `text` is what the edit should have made. Editors have their own ideas about line
-/// endings, above all the last one.
-fn is_result(edit: &FileEdit, text: &Text) -> bool {
-    edit.after
-        .as_ref()
-        .is_some_and(|after| after.lines().eq(text.lines()) || are_empty(after, text))
+/// endings, above all the last one. Of a notebook whose cells were edited, only the cells count.
+fn is_result(path: &RepoPath, edit: &FileEdit, text: &Arc<Text>) -> bool {
+    let Some(after) = &edit.after else { return false };
+    let stored = text.stored();
+    let cells = |text| notebooks::readable(path, text);
+    let has_same_cells = |one| cells(one).as_str() == cells(after).as_str();
+    after.lines().eq(stored.lines())
+        || are_empty(after, &stored)
+        || (has_same_cells(text) && !edit.before.as_ref().is_some_and(has_same_cells))
 }
 
 /// Whether both texts are empty. Neovim sends an empty buffer as one empty line.

@@ -10,22 +10,26 @@ use regex::{Captures, Regex};
 use tokio::runtime::Handle;
 use tokio::sync::mpsc::{self, UnboundedSender};
 use tower_lsp::Client;
-use tower_lsp::lsp_types::{MessageType, Range, Url};
+use tower_lsp::lsp_types::{Command, MessageType, Range, Url};
 
 use super::capabilities::EditorCapabilities;
 use super::documents::Documents;
 use super::edit_sender::EditSender;
 use super::jobs::Jobs;
+use super::messages;
 use super::offers::OfferQueues;
 use super::preview::Previews;
 use super::published::PublishedFindings;
 use super::publisher::{self, Publisher};
+use super::reviews::RunningReviews;
 use super::roots::Roots;
 use super::saves;
 use super::status::StatusLine;
+use super::threads::Conversations;
+use super::uri;
 use base::config::Overrides;
 use base::finding::Span;
-use base::path::RepoPath;
+use base::path::{RepoPath, canonical};
 use base::secrets::redact;
 use base::text::{Text, printable};
 use engine::session::OpenBuffers;
@@ -52,6 +56,10 @@ pub struct Editor {
     pub queues: OfferQueues,
     /// Keeps to one preview at a time.
     pub previews: Previews,
+    /// Lets a review that is asked for twice run once.
+    pub reviews: RunningReviews,
+    /// The answers that further questions can be about.
+    pub conversations: Conversations,
     /// The state and cost for the editor's status line.
     pub status: StatusLine,
     /// Passes each saved file to the task that reviews on save.
@@ -79,6 +87,8 @@ impl Editor {
             edit_sender: EditSender::default(),
             queues: OfferQueues::default(),
             previews: Previews::default(),
+            reviews: RunningReviews::default(),
+            conversations: Conversations::default(),
             status: StatusLine::default(),
             saves,
             workers: Handle::current(),
@@ -99,6 +109,11 @@ impl Editor {
         self.documents.get(file).map(|document| document.uri).or_else(|| self.roots.uri_of(file))
     }
 
+    /// The canonical path of the file that a URI names, or whose cell it names.
+    pub fn file_of(&self, uri: &Url) -> Option<PathBuf> {
+        uri::to_path(uri).map(|path| canonical(&path)).or_else(|| Some(self.documents.cell(uri)?.0))
+    }
+
     /// Converts an editor's range in `text` to a span. An empty range, such as a cursor, stands for
     /// the nearest line of code.
     pub fn span(&self, path: RepoPath, text: Arc<Text>, range: Range) -> Span {
@@ -113,16 +128,25 @@ impl Editor {
 
     /// Shows the user a message, once the progress of ended jobs has closed.
     pub async fn show_message(&self, kind: MessageType, text: &str) {
+        self.offer(kind, text, Vec::new()).await;
+    }
+
+    /// The same with buttons, in an editor that shows them.
+    pub async fn offer(&self, kind: MessageType, text: &str, buttons: Vec<Command>) {
         self.jobs.let_displays_close().await;
-        self.client.show_message(kind, message(text)).await;
+        let buttons = self.capabilities().shows_buttons.then_some(buttons);
+        messages::send(&self.client, kind, text, buttons).await;
     }
 
     /// Shows a warning unless it was shown before. Settings are read again all the time, and the
     /// same warning must not come with each reading.
     pub fn warn_once(&self, text: &str) {
         if self.warned.lock().insert(text.to_owned()) {
-            let (client, text) = (self.client.clone(), message(text));
-            tokio::spawn(async move { client.show_message(MessageType::WARNING, text).await });
+            let (client, text) = (self.client.clone(), text.to_owned());
+            let buttons = self.capabilities().shows_buttons.then(Vec::new);
+            tokio::spawn(async move {
+                messages::send(&client, MessageType::WARNING, &text, buttons).await;
+            });
         }
     }
 }

@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tower_lsp::Client;
-use tower_lsp::lsp_types::Url;
 use tower_lsp::lsp_types::notification::Notification;
 use tower_lsp::lsp_types::request::Request;
+use tower_lsp::lsp_types::{Command, Location, MessageType, Url};
 
 use super::editor::detached;
 use base::editor_models::EditorModel;
@@ -48,6 +48,8 @@ pub struct Preview {
     pub patch: String,
     /// The texts of each file that it changes.
     pub files: Vec<PreviewFile>,
+    /// The steps that the summary advises.
+    pub buttons: Vec<Command>,
 }
 
 /// One file of a [`Preview`].
@@ -95,7 +97,7 @@ pub struct Withdraw {
 }
 
 /// The notification `secondlook/status`: what the server is doing and has spent.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct StatusParams {
     /// `idle`, `reviewing`, `fixing` or `working`.
@@ -104,6 +106,88 @@ pub struct StatusParams {
     pub tokens: u64,
     /// Their estimated cost, or `None` if a price is unknown.
     pub cost_usd: Option<f64>,
+    /// The model's name, or `None` if none is set up.
+    pub model: Option<String>,
+    /// The last review that ended since the server started.
+    pub review: Option<LastReview>,
+    /// Whether the workspace has a git repository. `None` until that is known.
+    pub has_git: Option<bool>,
+    /// Whether the undo history has a change.
+    pub can_undo: bool,
+}
+
+/// What a review covered.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct LastReview {
+    /// How many files it reviewed.
+    pub files: usize,
+    /// What it was asked to review, its verdict, and what read which files.
+    pub summary: String,
+}
+
+/// The notification `secondlook/thread`: a conversation, whole.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[expect(clippy::struct_excessive_bools, reason = "each shows one button")]
+pub struct Thread {
+    /// The finding's id, or another that `secondlook.explain` takes.
+    pub id: String,
+    /// What it is about, as plain text.
+    pub title: String,
+    /// The code that it is about, if any.
+    pub location: Option<Location>,
+    /// What was said, oldest first.
+    pub comments: Vec<Comment>,
+    /// Whether it is about a finding, which can be fixed and dismissed.
+    pub is_finding: bool,
+    /// Whether it takes questions.
+    pub can_ask: bool,
+    /// Whether the finding has a suggested fix.
+    pub has_suggestion: bool,
+    /// Whether a proof of the finding can be tried.
+    pub can_prove: bool,
+    /// The reason to dismiss the finding with, if the last answer finds it wrong.
+    pub refutation: Option<String>,
+    /// Whether the editor should bring it into view.
+    pub reveal: bool,
+}
+
+/// One comment of a [`Thread`].
+#[derive(Serialize, Deserialize)]
+pub struct Comment {
+    /// `secondlook` or `You`.
+    pub author: String,
+    /// A few words of plain text beside the author. It may be empty.
+    pub label: String,
+    /// The text, with its links and images broken up.
+    pub markdown: String,
+}
+
+/// The notification `secondlook/message`: a message with buttons.
+#[derive(Serialize, Deserialize)]
+pub struct Message {
+    /// How grave it is.
+    #[serde(rename = "type")]
+    pub kind: MessageType,
+    /// The text, without the server's name.
+    pub text: String,
+    /// The commands to offer.
+    pub buttons: Vec<Command>,
+}
+
+/// The request `secondlook/openNotebook`. The editor sends the notebook's cells, and then answers.
+#[derive(Serialize, Deserialize)]
+pub struct OpenNotebook {
+    /// Names the request in a [`Withdraw`].
+    pub id: u64,
+    /// The notebook's file.
+    pub uri: Url,
+}
+
+/// A number that no other request or thread of this server has.
+pub fn next_id() -> u64 {
+    static COUNT: AtomicU64 = AtomicU64::new(1);
+    COUNT.fetch_add(1, Ordering::Relaxed)
 }
 
 /// Withdraws a request when it is dropped unanswered.
@@ -116,8 +200,7 @@ where
     R: Request<Params = R> + Send + 'static,
     R::Result: Send,
 {
-    static COUNT: AtomicU64 = AtomicU64::new(1);
-    let id = COUNT.fetch_add(1, Ordering::Relaxed);
+    let id = next_id();
     let mut outstanding = Outstanding(Some(client.clone()), id);
     let client = client.clone();
     let params = with_id(id);
@@ -159,6 +242,22 @@ impl Request for AskModel {
     type Params = Self;
     type Result = Value;
     const METHOD: &'static str = "secondlook/askModel";
+}
+
+impl Request for OpenNotebook {
+    type Params = Self;
+    type Result = Value;
+    const METHOD: &'static str = "secondlook/openNotebook";
+}
+
+impl Notification for Thread {
+    type Params = Self;
+    const METHOD: &'static str = "secondlook/thread";
+}
+
+impl Notification for Message {
+    type Params = Self;
+    const METHOD: &'static str = "secondlook/message";
 }
 
 impl Notification for Withdraw {

@@ -13,11 +13,13 @@ use super::edit_sender::SentEdits;
 use super::editor::Editor;
 use super::jobs::{JobHandle, JobKind};
 use super::publisher::RefreshReason;
+use super::threads::Conversation;
 use super::{edit_sender, explanations, offers, questions};
 use base::finding::{Finding, Span};
 use base::job::StopReason;
 use base::path::RepoPath;
 use base::text::{Text, clip, one_line};
+use engine::explain::Exchange;
 use engine::fix::{EditTask, Problem, ProposalTarget};
 use engine::session::Session;
 use engine::undo::{EditorUndo, UndoTarget};
@@ -31,6 +33,13 @@ pub struct FixParams {
     diagnostic: Option<Diagnostic>,
     range: Option<Range>,
     task: Option<String>,
+}
+
+/// The argument of `secondlook.undoFix`.
+#[derive(Deserialize)]
+pub struct UndoParams {
+    /// The change that the user means, if they were told of one.
+    pub id: Option<String>,
 }
 
 /// A checked request for an edit, with the file's text as it was when the command came.
@@ -49,7 +58,8 @@ enum FixKind {
     AllInFile,
     TestForFinding(Finding),
     TestForCode,
-    Instruction(Option<String>),
+    /// An instruction, and the earlier answer that the user was reading.
+    Instruction(Option<String>, Option<String>),
 }
 
 impl FixParams {
@@ -70,7 +80,7 @@ impl FixParams {
         let file = file.or_else(|| scope.file());
         let range = diagnostic.as_ref().map(|diagnostic| diagnostic.range).or(range);
         let kind = match (command, found.map(|(_, finding)| finding), diagnostic) {
-            (RUN, ..) => FixKind::Instruction(task.filter(|task| !task.trim().is_empty())),
+            (RUN, ..) => FixKind::Instruction(task.filter(|task| !task.trim().is_empty()), None),
             (APPLY_FIX, Some(finding), _) => FixKind::Suggestion(finding),
             (FIX, Some(finding), _) => FixKind::Finding(finding),
             (FIX, None, Some(diagnostic)) if file.is_some() => FixKind::Diagnostic(diagnostic),
@@ -91,14 +101,21 @@ impl FixParams {
 /// Runs the job that proposes an edit, then offers the edit or shows why there is none.
 pub async fn carry_out(editor: &Arc<Editor>, command: FixCommand) -> Result<()> {
     let FixCommand { file, text, range, mut kind } = command;
-    let (session, path) = editor.roots.pick(file.as_deref()).await?;
+    let document = file.as_ref().and_then(|file| editor.conversations.document(file));
+    let (session, path) = match (&mut kind, document) {
+        (FixKind::Instruction(_, earlier), Some(document)) => {
+            *earlier = Some(document.text);
+            (document.session, None)
+        }
+        _ => editor.roots.pick(file.as_deref()).await?,
+    };
     let mut site = None;
     if let (Some(path), Some(range)) = (&path, range) {
         let text = text.map_or_else(|| session.current_text(path), |text| Ok(Some(text)))?;
         let text = text.with_context(|| format!("{path} does not exist"))?;
         site = Some(editor.span(path.clone(), text, range));
     }
-    if let FixKind::Instruction(task @ None) = &mut kind {
+    if let FixKind::Instruction(task @ None, _) = &mut kind {
         let answers = questions::text(editor, "What should be done?").await.context(
             "this editor cannot ask for an instruction; give secondlook.run a `task`, or use `secondlook run`",
         )?;
@@ -113,7 +130,7 @@ pub async fn carry_out(editor: &Arc<Editor>, command: FixCommand) -> Result<()> 
         FixKind::TestForFinding(_) | FixKind::TestForCode => {
             (JobKind::Other, "Writing a test", "no test was added")
         }
-        FixKind::Instruction(_) => (JobKind::Other, "Working", "not done"),
+        FixKind::Instruction(..) => (JobKind::Other, "Working", "not done"),
         _ => (JobKind::Fix, "Fixing", "not fixed"),
     };
     let handle =
@@ -123,12 +140,26 @@ pub async fn carry_out(editor: &Arc<Editor>, command: FixCommand) -> Result<()> 
         Some(file) => Some(editor.queues.wait(file, &handle).await?),
         None => None,
     };
+    let (question, subject) = match &kind {
+        FixKind::Instruction(task, _) => (task.clone().unwrap_or_default(), site.clone()),
+        FixKind::Finding(finding) | FixKind::TestForFinding(finding) => {
+            (String::new(), Some(finding.site.clone()))
+        }
+        _ => (String::new(), site.clone()),
+    };
     let (title, target) = kind.into_target(&session, path.as_ref(), site).context(failure)?;
     let proposal = engine::fix::propose(&session, &handle.job, target).await.context(failure)?;
     if proposal.changes.is_empty() {
         drop(handle);
-        explanations::show_answer(editor, &session, &title.unwrap_or_default(), &proposal.account)
-            .await;
+        // With no selection, further questions are about the file, from its start.
+        let start = |path: RepoPath| {
+            let text = session.current_text(&path).ok()??;
+            Some(editor.span(path, text, Range::default()))
+        };
+        let subject = subject.or_else(|| start(path?));
+        let conversation = Conversation::new(&session, &title.unwrap_or_default(), subject);
+        let exchange = Exchange { question, answer: proposal.account, refutation: None };
+        explanations::conclude(editor, conversation, exchange, true).await;
         return Ok(());
     }
     offers::make(editor, &session, handle, proposal, title.as_deref()).await
@@ -177,13 +208,17 @@ impl FixKind {
                 let problem = Problem::of_selection(site.context("no code was selected")?);
                 (format!("Test for {place}"), ProposalTarget::Task(EditTask::Test(problem)))
             }
-            Self::Instruction(task) => {
+            Self::Instruction(task, earlier) => {
                 let task = task.unwrap_or_default();
                 let open_file = path.map(|path| Problem {
                     report: format!("The author has {path} open."),
                     site: None,
                 });
-                let subject = site.map(Problem::of_selection).or(open_file);
+                let answer = earlier.map(|text| Problem {
+                    report: format!("The author is reading this earlier answer:\n{text}"),
+                    site: None,
+                });
+                let subject = site.map(Problem::of_selection).or(open_file).or(answer);
                 (task.clone(), ProposalTarget::Task(EditTask::Instruction(task, subject)))
             }
         };
@@ -191,11 +226,12 @@ impl FixKind {
     }
 }
 
-/// Takes back the newest change in the undo history, of whichever folder has the newest.
-pub async fn undo(editor: &Arc<Editor>, scope: &CommandScope) -> Result<()> {
+/// Takes back the newest change in the undo history, of whichever folder has the newest. With
+/// an `id`, it does so only if that is the newest.
+pub async fn undo(editor: &Arc<Editor>, scope: &CommandScope, id: Option<&str>) -> Result<()> {
     let _turn = editor.edit_sender.take_turn().await;
     let mut candidates = Vec::new();
-    for session in scope.known(editor) {
+    for session in scope.opened(editor).await {
         candidates
             .extend(engine::undo::change_to_undo(&session).await?.map(|change| (change, session)));
     }
@@ -204,6 +240,10 @@ pub async fn undo(editor: &Arc<Editor>, scope: &CommandScope) -> Result<()> {
         editor.show_message(MessageType::INFO, "there is no fix to undo").await;
         return Ok(());
     };
+    ensure!(
+        id.is_none_or(|id| id == entry.label.id),
+        "nothing was undone: that fix is undone already, or a newer change has to be undone first"
+    );
     let noun = entry.label.origin.noun();
     let done = format!("undid the {noun} in {}", summarize(&entry.paths()));
     let failure = format!("the {noun} was not undone");
@@ -222,7 +262,7 @@ pub async fn undo(editor: &Arc<Editor>, scope: &CommandScope) -> Result<()> {
         SentEdits { changes: report.await.context(failure)?.undone.edits, differing: Vec::new() }
     };
     editor.publisher.request_refresh(RefreshReason::Repository(session.root().to_owned()));
-    offers::conclude(editor, &session, &delivered, &[], &done).await;
+    offers::conclude(editor, &session, &delivered, &[], &done, Vec::new()).await;
     Ok(())
 }
 

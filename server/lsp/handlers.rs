@@ -11,6 +11,7 @@ use tower_lsp::lsp_types as lsp;
 use super::capabilities::EditorCapabilities;
 use super::editor::{Editor, detached};
 use super::model_relay::ModelRelay;
+use super::notebooks::{self, NotebookParams};
 use super::position::Units;
 use super::publisher::RefreshReason;
 use super::{actions, commands, hover, uri};
@@ -126,6 +127,12 @@ impl Handlers {
     #[expect(clippy::unused_async, reason = "tower-lsp takes only async handlers")]
     pub async fn cancel_progress(&self, params: lsp::WorkDoneProgressCancelParams) {
         self.0.jobs.cancel(|job| job.token == params.token);
+    }
+
+    /// Takes in the cells of a notebook.
+    #[expect(clippy::unused_async, reason = "tower-lsp takes only async handlers")]
+    pub async fn notebook(&self, params: NotebookParams) {
+        notebooks::update(&self.0, params);
     }
 
     /// Warns of a message that could not be read, and stops trusting a document that it may have

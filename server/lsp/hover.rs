@@ -3,17 +3,16 @@
 use tower_lsp::lsp_types::{self as lsp, Hover, HoverContents, MarkupContent, MarkupKind};
 
 use super::editor::{Editor, escape_markdown};
-use super::{proofs, uri};
-use base::finding::{Edit, Finding, Verification};
-use base::path::canonical;
-use base::secrets::redact;
-use base::text::{one_line, printable};
+use super::markdown;
+use base::finding::Finding;
+use base::text::one_line;
 
 /// Describes the findings at a position in Markdown, if there are any.
 pub fn at(editor: &Editor, place: &lsp::TextDocumentPositionParams) -> Option<Hover> {
-    let file = canonical(&uri::to_path(&place.text_document.uri)?);
-    let (session, path) = editor.roots.known(&file)?;
-    let published = editor.published.in_file(&session, &path, editor.capabilities().encoding);
+    let uri = &place.text_document.uri;
+    let (session, path) = editor.roots.known(&editor.file_of(uri)?)?;
+    let mut published = editor.published.in_file(editor, &session, &path);
+    published.retain(|entry| entry.is_in(uri));
     let ranges = published.iter().map(|entry| (entry.diagnostic.range, &entry.finding));
     let under: Vec<_> =
         ranges.filter(|(range, _)| (range.start..=range.end).contains(&place.position)).collect();
@@ -23,43 +22,16 @@ pub fn at(editor: &Editor, place: &lsp::TextDocumentPositionParams) -> Option<Ho
     Some(Hover { contents: HoverContents::Markup(content), range: Some(under.first()?.0) })
 }
 
+/// The code blocks come before the prose, where no fence that a model left open can turn them into
+/// Markdown.
 fn describe(finding: &Finding, is_brief: bool) -> String {
-    let Finding { id, title, severity, category, source, .. } = finding;
-    let caveat = match finding.provenance.verification {
-        Verification::Passed => ", verified",
-        Verification::Missing => ", not verified",
-        Verification::NotWanted => "",
-    };
-    let mut prose = vec![finding.explanation().replace('\n', "  \n")];
-    let related = finding.related.iter();
-    prose.extend(
-        related.map(|related| format!("- `{}`: {}", related.site.location(), related.message)),
-    );
-    let facts = format!("{} · {category} · {source}{caveat} · {id}", severity.name());
-    let fix = (!finding.fix.is_empty()).then(|| suggestion(&finding.fix));
-    let title = if is_brief { String::new() } else { format!("**{}**  \n", one_line(title)) };
-    let heading = escape_markdown(&format!("{title}*{}*", one_line(&facts)));
+    let title =
+        if is_brief { String::new() } else { format!("**{}**  \n", one_line(&finding.title)) };
+    let heading = escape_markdown(&format!("{title}*{}*", markdown::facts(finding)));
     let parts = [heading]
         .into_iter()
-        .chain(fix)
-        .chain(finding.proof().map(proofs::markdown))
-        .chain((!is_brief).then(|| escape_markdown(&prose.join("\n\n"))));
+        .chain(markdown::suggestion(finding))
+        .chain(finding.proof().map(markdown::proof))
+        .chain((!is_brief).then(|| markdown::explanation(finding)));
     parts.collect::<Vec<_>>().join("\n\n")
-}
-
-/// A suggested fix as a diff. It comes before the prose, where no fence that a model left open can
-/// turn it into Markdown.
-fn suggestion(edits: &[Edit]) -> String {
-    let marked = |sign: char, text: &str| -> Vec<String> {
-        printable(&redact(text)).lines().map(|line| format!("{sign}{line}")).collect()
-    };
-    let lines = edits.iter().flat_map(|Edit { site, replacement }| {
-        let whole = site.text.span(site.text.lines_of(&site.range));
-        let text = site.text.as_str();
-        let before = &text[whole.start.min(site.range.start)..site.range.start];
-        let after = &text[site.range.end..whole.end.max(site.range.end)];
-        let [old, new] = [site.code(), replacement].map(|code| format!("{before}{code}{after}"));
-        [marked('-', &old), marked('+', &new)].concat()
-    });
-    format!("```diff\n{}\n```", lines.collect::<Vec<_>>().join("\n"))
 }

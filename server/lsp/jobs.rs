@@ -82,6 +82,13 @@ struct EditorFrontend {
     updates: UnboundedSender<Option<Event>>,
 }
 
+impl RunningJob {
+    /// Whether it was cancelled, and is only winding up.
+    pub fn is_cancelled(&self) -> bool {
+        self.cancel.is_cancelled()
+    }
+}
+
 impl Jobs {
     /// Cancels the jobs that `which` selects.
     pub fn cancel(&self, which: impl Fn(&RunningJob) -> bool) {
@@ -251,15 +258,22 @@ async fn show_progress(
         lsp::WorkDoneProgressBegin { title, cancellable, message: None, percentage: Some(0) };
     send(WorkDoneProgress::Begin(begin)).await;
     let mut percentage = Some(0);
+    let (mut last_count, mut last_message) = (None, String::new());
     while let Some(Some(event)) = updates.recv().await {
         let message = match event {
             Event::Progress { done, total, .. } => {
+                if last_count.replace((done, total)) == Some((done, total)) {
+                    continue;
+                }
                 percentage = u32::try_from(done * 100 / total.max(1)).ok();
                 format!("{done}/{total} {unit}")
             }
             Event::Activity(text) => escape_markdown(&text),
             Event::Warning(_) | Event::Finding(_) | Event::EarlyFinding(_) => continue,
         };
+        if std::mem::replace(&mut last_message, message.clone()) == message {
+            continue;
+        }
         let report =
             lsp::WorkDoneProgressReport { cancellable, message: Some(message), percentage };
         send(WorkDoneProgress::Report(report)).await;

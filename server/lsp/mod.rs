@@ -17,7 +17,10 @@
 //!   meanwhile, sends `workspace/applyEdit` and confirms the result from `didChange`. Editors drop
 //!   or ignore versions, so code actions carry commands, never edits.
 //!
+//! The user is answered in [`threads`], and told things by [`messages`], which adds their buttons.
+//!
 //! The engine knows no protocol types: [`position`] converts positions and [`uri`] converts URIs.
+//! For a notebook that is open as cells, [`notebooks`] and [`locations`] convert both.
 //! How to review or fix is decided in the engine, never here.
 
 mod actions;
@@ -34,8 +37,12 @@ mod fixes;
 mod handlers;
 mod hover;
 mod jobs;
+mod locations;
+mod markdown;
+mod messages;
 mod model_relay;
 mod models;
+mod notebooks;
 mod offers;
 mod position;
 mod preview;
@@ -47,6 +54,7 @@ mod reviews;
 mod roots;
 mod saves;
 mod status;
+mod threads;
 mod tools;
 mod transport;
 mod uri;
@@ -87,6 +95,7 @@ fn run(overrides: Overrides) -> Result<ExitCode> {
         Handlers(Editor::start(client, overrides))
     })
     .custom_method("window/workDoneProgress/cancel", Handlers::cancel_progress)
+    .custom_method("secondlook/notebook", Handlers::notebook)
     .finish();
     let editor = service.inner().0.clone();
     let code = protocol.block_on(transport::run(service, socket, limits.message_bytes));

@@ -1,4 +1,4 @@
-//! The commands that list, test and set up a model.
+//! The commands that list, test and set up a model, and that open the settings.
 
 use std::sync::Arc;
 
@@ -9,11 +9,14 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 use tower_lsp::lsp_types::MessageType;
 
+use super::commands::OPEN_SETTINGS;
 use super::editor::Editor;
 use super::publisher::{self, RefreshReason};
-use super::questions;
+use super::{explanations, messages, questions};
 use base::config::{self, Config, ModelSettings, Provider};
 use base::job::{Event, Frontend, Job};
+use base::outcome::describe;
+use base::store;
 use engine::session::{self, MODEL_SET_UP};
 use engine::set_up::{self, CALLS_NO_TOOL, SavedModel};
 
@@ -22,6 +25,14 @@ use engine::set_up::{self, CALLS_NO_TOOL, SavedModel};
 pub struct SetUpParams {
     /// The `[model]` table to test and save. Without it, the user is asked.
     pub model: Option<ModelSettings>,
+}
+
+/// The argument of `secondlook.testModel`.
+#[derive(Deserialize)]
+pub struct TestParams {
+    /// Whether to answer only when the test is over.
+    #[serde(default)]
+    pub wait: bool,
 }
 
 /// The front end of a test request, which is short and asks nothing.
@@ -37,17 +48,30 @@ pub async fn find(editor: &Editor) -> Result<Value> {
 }
 
 /// Sends a test request to the model that the user's own settings name, and says how it went.
-pub async fn test(editor: &Editor) -> Result<()> {
+pub async fn test(editor: &Editor) {
+    report(editor, try_model(editor).await.context("the model does not work")).await;
+}
+
+/// Shows the outcome of a test. A failure comes with the button that sets the model up again.
+async fn report(editor: &Editor, outcome: Result<String>) {
+    match outcome {
+        Ok(message) => editor.show_message(MessageType::INFO, &message).await,
+        Err(error) => {
+            let buttons = vec![messages::set_up_button()];
+            editor.offer(MessageType::ERROR, &describe(&error), buttons).await;
+        }
+    }
+}
+
+async fn try_model(editor: &Editor) -> Result<String> {
     let config = user_config(editor)?;
     let model = session::connect(&config, None).await?;
     let model = model.with_context(|| format!("there is no model; {MODEL_SET_UP}"))?;
-    let message = if set_up::test(&job(), &model, &config.settings.limits).await? {
+    Ok(if set_up::test(&job(), &model, &config.settings.limits).await? {
         format!("it works: {}", model.describe())
     } else {
         CALLS_NO_TOOL.to_owned()
-    };
-    editor.show_message(MessageType::INFO, &message).await;
-    Ok(())
+    })
 }
 
 /// Lets the user pick among what is there, then tests and saves that.
@@ -71,7 +95,7 @@ pub async fn ask_and_save(editor: &Editor) -> Result<()> {
             None => return explain_set_up(editor).await,
         }
     }
-    editor.show_message(MessageType::INFO, &save(editor, &choice).await?.summary()).await;
+    report(editor, save(editor, &choice).await.map(|saved| saved.summary())).await;
     Ok(())
 }
 
@@ -82,8 +106,29 @@ pub async fn save(editor: &Editor, choice: &ModelSettings) -> Result<SavedModel>
     Ok(saved)
 }
 
+/// Opens the user's settings file, which it creates if there is none.
+pub async fn open_settings(editor: &Editor) -> Result<()> {
+    let file = config::user_file()?;
+    if file.symlink_metadata().is_err() {
+        store::replace(&file, b"")?;
+    }
+    if !explanations::open(editor, file.clone()).await {
+        editor
+            .show_message(MessageType::INFO, &format!("your settings are in {}", file.display()))
+            .await;
+    }
+    Ok(())
+}
+
 async fn explain_set_up(editor: &Editor) -> Result<()> {
     let file = config::user_file()?;
+    if editor.capabilities().shows_buttons {
+        let open = messages::button("Open the Settings", OPEN_SETTINGS, json!({}));
+        editor
+            .offer(MessageType::INFO, "no model was found; name one in your settings", vec![open])
+            .await;
+        return Ok(());
+    }
     let advice = format!("to use a model, {MODEL_SET_UP}. Your settings are in {}", file.display());
     editor.show_message(MessageType::INFO, &advice).await;
     Ok(())

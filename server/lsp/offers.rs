@@ -4,16 +4,18 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
+use serde_json::json;
 use tokio::sync::OwnedMutexGuard;
-use tower_lsp::lsp_types::MessageType;
+use tower_lsp::lsp_types::{Command, MessageType, Url};
 
+use super::commands::UNDO_FIX;
 use super::edit_sender::{self, SentEdits};
 use super::editor::Editor;
 use super::jobs::JobHandle;
-use super::preview;
 use super::publisher::{self, RefreshReason};
+use super::{messages, preview, status};
 use base::finding::Finding;
 use base::job::{Event, StopReason};
 use base::text::clip;
@@ -87,6 +89,9 @@ pub async fn make(
     let delivered =
         edit_sender::deliver(editor, session, &changes, "secondlook fix", &handle.cancel).await;
     let delivered = delivered.context("the fix was not applied")?;
+    ensure!(!delivered.changes.is_empty(), "the text has the fix already; nothing was changed");
+    // A text that came out wrong may still have the fault.
+    let fixed = if delivered.differing.is_empty() { fixed } else { Vec::new() };
     let description = title.or(fixed.first().map(|finding| finding.title.as_str()));
     let recorded = engine::undo::record_editor_fix(
         session,
@@ -94,23 +99,30 @@ pub async fn make(
         &delivered.changes,
         &fixed,
     );
-    if let Err(error) = recorded.await {
-        handle.job.warn(format!("only the editor's own undo can take this back: {error:#}"));
+    let mut buttons = Vec::new();
+    match recorded.await {
+        Ok(id) => {
+            let argument = json!({"id": id, "uri": Url::from_file_path(session.root()).ok()});
+            buttons.push(messages::button("Undo", UNDO_FIX, argument));
+        }
+        Err(error) => {
+            handle.job.warn(format!("only the editor's own undo can take this back: {error:#}"));
+        }
     }
     drop(turn);
     let ids: Vec<_> = fixed.iter().map(|finding| finding.id.clone()).collect();
     if let Err(error) = session.findings.mark(&ids, FindingState::Fixed, &delivered.changes).await {
         tracing::warn!("the fixed finding may return after a restart: {error:#}");
     }
-    // A status line cuts the message short, so what we know comes before what a model says.
-    let parts = [
-        format!("changed {}.", delivered.changes.names()),
-        evidence,
-        clip(&account, ACCOUNT_CHARACTERS).into_owned(),
-    ];
+    // A status line cuts the message short, so what we know comes before what a model says. With
+    // buttons there is no room for what the preview has shown in full.
+    let capabilities = editor.capabilities();
+    let was_read = title.is_some() && capabilities.previews && capabilities.shows_buttons;
+    let account = if was_read { "".into() } else { clip(&account, ACCOUNT_CHARACTERS) };
+    let parts = [format!("changed {}.", delivered.changes.names()), evidence, account.into_owned()];
     let done = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ");
     drop(handle);
-    conclude(editor, session, &delivered, &fixed, &done).await;
+    conclude(editor, session, &delivered, &fixed, &done, buttons).await;
     Ok(())
 }
 
@@ -121,19 +133,21 @@ pub async fn conclude(
     delivered: &SentEdits,
     fixed: &[Finding],
     done: &str,
+    buttons: Vec<Command>,
 ) {
     let paths =
         delivered.changes.files().keys().chain(fixed.iter().map(|finding| &finding.site.path));
     let reasons: Vec<_> =
         paths.map(|path| RefreshReason::Edited(path.under(session.root()))).collect();
     publisher::refresh(editor, reasons).await;
+    status::describe_workspace(editor);
     if delivered.differing.is_empty() {
-        editor.show_message(MessageType::INFO, done).await;
+        editor.offer(MessageType::INFO, done, buttons).await;
     } else {
         let warning = format!(
             "the editor's text of {} is not what the edit should have made; look it over",
             delivered.differing.join(", ")
         );
-        editor.show_message(MessageType::WARNING, &warning).await;
+        editor.offer(MessageType::WARNING, &warning, buttons).await;
     }
 }

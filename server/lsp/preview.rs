@@ -7,6 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::editor::Editor;
 use super::extensions::{Preview, PreviewFile, put};
+use super::{messages, notebooks};
 use base::job::StopReason;
 use base::text::{Text, printable};
 use engine::session::Session;
@@ -32,7 +33,16 @@ pub async fn is_accepted(
     let mut files = Vec::new();
     for (path, edit) in changes.files() {
         let uri = editor.uri_of(&path.under(session.root()));
-        let plain = |text: &Option<Arc<Text>>| text.as_ref().map(|text| text.as_str().to_owned());
+        // An editor that shows a notebook as cells is not shown its JSON here either.
+        let plain = |text: &Option<Arc<Text>>| {
+            let as_cells = editor.capabilities().syncs_notebooks;
+            let text = text.as_ref()?;
+            Some(
+                if as_cells { notebooks::readable(path, text) } else { Arc::clone(text) }
+                    .as_str()
+                    .to_owned(),
+            )
+        };
         files.push(PreviewFile {
             uri: uri.with_context(|| format!("{path} has no URI"))?,
             path: path.to_string(),
@@ -41,9 +51,13 @@ pub async fn is_accepted(
         });
     }
     let title = printable(title);
-    let summary = printable(&summary());
+    let mut summary = printable(&summary());
+    let mut buttons = Vec::new();
+    if editor.capabilities().shows_buttons {
+        summary = messages::with_buttons(&summary, &mut buttons);
+    }
     let patch = changes.patch()?;
-    let shown = put(&editor.client, |id| Preview { id, title, summary, patch, files });
+    let shown = put(&editor.client, |id| Preview { id, title, summary, patch, files, buttons });
     let response = cancel.run_until_cancelled(shown).await.ok_or(StopReason::Cancelled)?;
     Ok(response.context("the editor could not show it")?.accepted)
 }

@@ -1,28 +1,19 @@
-//! `secondlook.prove`, and a proof as Markdown.
+//! `secondlook.prove`.
 
 use std::sync::Arc;
 
 use anyhow::Result;
-use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 use tower_lsp::lsp_types::MessageType;
 
 use super::editor::{Editor, escape_markdown};
-use super::explanations;
 use super::jobs::{JobHandle, JobKind};
 use super::publisher::{self, RefreshReason};
-use base::finding::{Finding, Proof, ProofSection};
-use base::secrets::redact;
-use base::text::{one_line, printable};
+use super::{explanations, markdown, threads};
+use base::finding::Finding;
+use base::text::one_line;
 use engine::proof::{ProveRequest, ProveTarget};
 use engine::session::Session;
-
-/// The arguments of `secondlook.prove`.
-#[derive(Deserialize)]
-pub struct ProveParams {
-    /// The finding's id.
-    pub id: String,
-}
 
 /// Tries the finding as a job, publishes it with its proof, and says how it went.
 pub async fn prove(editor: &Arc<Editor>, session: &Arc<Session>, finding: Finding) -> Result<()> {
@@ -40,22 +31,13 @@ pub async fn prove(editor: &Arc<Editor>, session: &Arc<Session>, finding: Findin
         return Err(error);
     }
     let finding = report.finding.as_ref().filter(|_| report.dropped_because.is_none());
-    if let Some((finding, proof)) = finding.and_then(|it| Some((it, it.failing_proof()?))) {
+    if let Some(finding) = finding.filter(|_| editor.capabilities().shows_threads) {
+        threads::of_finding(editor, session, finding).send(editor, true).await;
+    } else if let Some((finding, proof)) = finding.and_then(|it| Some((it, it.failing_proof()?))) {
         let heading = format!("# {}\n\n`{}`", one_line(&finding.title), finding.site.location());
-        let document = format!("{}\n\n{}\n", escape_markdown(&heading), markdown(proof));
-        explanations::show(editor, session, &document).await;
+        let document = format!("{}\n\n{}\n", escape_markdown(&heading), markdown::proof(proof));
+        explanations::show(editor, session, Some(&finding.id), document).await;
     }
     editor.show_message(MessageType::INFO, &report.summary()).await;
     Ok(())
-}
-
-/// The proof's summary, and its sections in code blocks that nothing in them can end.
-pub fn markdown(proof: &Proof) -> String {
-    let plain = |text: &str| escape_markdown(&one_line(text)).replace(['`', '~'], "'");
-    let sections = proof.sections().into_iter().map(|ProofSection { heading, language, body }| {
-        let longest = body.split(|letter| letter != '`').map(str::len).max().unwrap_or_default();
-        let fence = "`".repeat(longest.max(2) + 1);
-        format!("{}\n\n{fence}{language}\n{}\n{fence}", plain(&heading), printable(&redact(body)))
-    });
-    [plain(&proof.summary())].into_iter().chain(sections).collect::<Vec<_>>().join("\n\n")
 }

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tower_lsp::lsp_types::Diagnostic;
+use tower_lsp::lsp_types::{Diagnostic, Location, Url};
 
-use super::position::PositionEncoding;
+use super::editor::Editor;
+use super::locations::Locator;
 use base::finding::Finding;
 use base::path::RepoPath;
 use engine::session::Session;
@@ -23,6 +24,8 @@ pub struct PublishedFindings(Mutex<HashMap<PathBuf, Arc<[PublishedFinding]>>>);
 pub struct PublishedFinding {
     /// The finding, placed in the text that the diagnostic refers to.
     pub finding: Finding,
+    /// The cell that shows it, if its file is open as cells.
+    pub cell: Option<Url>,
     /// What the editor shows for it.
     pub diagnostic: Diagnostic,
 }
@@ -40,28 +43,35 @@ impl PublishedFindings {
     /// A file's findings, moved to where they are after what was typed since.
     pub fn in_file(
         &self,
+        editor: &Editor,
         session: &Session,
         path: &RepoPath,
-        encoding: PositionEncoding,
     ) -> Vec<PublishedFinding> {
-        let Some(all) = self.0.lock().get(&path.under(session.root())).cloned() else {
-            return Vec::new();
-        };
+        let file = path.under(session.root());
+        let Some(all) = self.0.lock().get(&file).cloned() else { return Vec::new() };
         let now = session.current_text(path).ok().flatten();
         let Some(now) = now.filter(|now| *now != all[0].finding.site.text) else {
             return all.to_vec();
         };
         let stored = now.stored();
-        let positions = encoding.within(stored.as_str());
+        let Some(locator) = Locator::new(editor, &file, stored.as_str()) else { return Vec::new() };
         let mut tracker = RangeTracker::new(Arc::clone(&now));
-        let followed = all.iter().filter_map(|PublishedFinding { finding, diagnostic }| {
+        let followed = all.iter().filter_map(|PublishedFinding { finding, diagnostic, .. }| {
             let finding = tracker.finding(finding)?;
-            let range = positions.range(&finding.site.stored().range);
+            let Location { uri, range } = locator.locate(&finding.site);
             Some(PublishedFinding {
                 finding,
+                cell: locator.has_cells().then_some(uri),
                 diagnostic: Diagnostic { range, ..diagnostic.clone() },
             })
         });
         followed.collect()
+    }
+}
+
+impl PublishedFinding {
+    /// Whether it is shown in this document of its file.
+    pub fn is_in(&self, uri: &Url) -> bool {
+        self.cell.as_ref().is_none_or(|cell| cell == uri)
     }
 }

@@ -12,10 +12,11 @@ use tokio::sync::{Mutex, Notify, watch};
 use tokio::time::{Instant, timeout_at};
 use tower_lsp::lsp_types::{Diagnostic, Url};
 
-use super::diagnostics;
 use super::editor::Editor;
+use super::locations::Locator;
 use super::published::PublishedFinding;
 use super::watcher::Watcher;
+use super::{diagnostics, status};
 use base::outcome::describe;
 use base::path::RepoPath;
 use base::text::Text;
@@ -51,6 +52,8 @@ struct PublishedFile {
     uri: Url,
     version: Option<i32>,
     diagnostics: Vec<Diagnostic>,
+    /// The diagnostics of each cell that has some, if the file is open as cells.
+    cells: BTreeMap<Url, Vec<Diagnostic>>,
 }
 
 /// A reason to check files and publish their diagnostics again. Paths are canonical.
@@ -201,11 +204,13 @@ pub async fn refresh(editor: &Editor, reasons: Vec<RefreshReason>) {
                 files.extend(below.map(|file| (file.clone(), false)));
             }
             RefreshReason::Everything => {
-                files.extend(in_view.iter().map(|file| (file.clone(), true)));
+                let roots = editor.roots.sessions().into_iter().map(|it| it.root().to_owned());
+                files.extend(in_view.iter().cloned().chain(roots).map(|file| (file, true)));
             }
         }
     }
 
+    let is_resync = files.is_empty() || files.iter().any(|(_, resync)| *resync);
     let mut work = BTreeMap::new();
     for (file, resync) in files {
         let Ok((session, path)) = editor.roots.find(&file).await else {
@@ -239,6 +244,9 @@ pub async fn refresh(editor: &Editor, reasons: Vec<RefreshReason>) {
         editor.publisher.cross_file_is_due.notify_one();
     }
     state.watch_findings(editor);
+    if is_resync {
+        status::describe_workspace(editor);
+    }
 }
 
 async fn recheck(
@@ -252,6 +260,7 @@ async fn recheck(
         resync.warnings.iter().for_each(|warning| editor.warn_once(warning));
         if resync.switched_branch {
             editor.jobs.cancel(|job| job.root == session.root() && job.started);
+            editor.status.set_review(None);
         }
         // Another program's review may have brought findings.
         paths.extend(session.editor_findings().reviewed_paths());
@@ -285,11 +294,9 @@ impl PublisherState {
         }
         let stored = findings.first().map(|finding| finding.site.text.stored());
         let content = stored.as_deref().map_or("", Text::as_str);
-        let positions = editor.capabilities().encoding.within(content);
-        let published = findings.iter().map(|finding| PublishedFinding {
-            diagnostic: diagnostics::of(editor, session, &positions, finding),
-            finding: finding.clone(),
-        });
+        let Some(locator) = Locator::new(editor, &file, content) else { return };
+        let published =
+            findings.iter().map(|finding| diagnostics::of(editor, session, &locator, finding));
         self.publish(editor, &file, document.map(|document| document.version), published.collect())
             .await;
     }
@@ -301,13 +308,27 @@ impl PublisherState {
         version: Option<i32>,
         published: Vec<PublishedFinding>,
     ) {
-        let diagnostics = published.iter().map(|entry| entry.diagnostic.clone()).collect();
+        let mut diagnostics = Vec::new();
+        let mut cells = BTreeMap::<_, Vec<_>>::new();
+        for PublishedFinding { cell, diagnostic, .. } in &published {
+            match cell {
+                Some(cell) => cells.entry(cell.clone()).or_default().push(diagnostic.clone()),
+                None => diagnostics.push(diagnostic.clone()),
+            }
+        }
         editor.published.set(file, published);
         let earlier = self.published.remove(file);
         let spelled =
             earlier.as_ref().filter(|_| version.is_none()).map(|earlier| earlier.uri.clone());
         let Some(uri) = spelled.or_else(|| editor.uri_of(file)) else { return };
-        let now = PublishedFile { uri, version, diagnostics };
+        let now = PublishedFile { uri, version, diagnostics, cells };
+        let held = earlier.as_ref().map(|earlier| earlier.cells.clone()).unwrap_or_default();
+        for cell in held.keys().chain(now.cells.keys()).collect::<BTreeSet<_>>() {
+            if held.get(cell) != now.cells.get(cell) {
+                let diagnostics = now.cells.get(cell).cloned().unwrap_or_default();
+                editor.client.publish_diagnostics(cell.clone(), diagnostics, None).await;
+            }
+        }
         if let Some(earlier) = earlier
             .as_ref()
             .filter(|earlier| earlier.uri != now.uri && !earlier.diagnostics.is_empty())

@@ -1,9 +1,12 @@
 //! `secondlook.review`: reviews one or more repositories and publishes the findings.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
+use futures::FutureExt;
+use futures::future::{BoxFuture, Shared};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
@@ -11,12 +14,14 @@ use tower_lsp::lsp_types::{MessageType, Url};
 
 use super::commands::CommandScope;
 use super::editor::Editor;
+use super::extensions::LastReview;
 use super::jobs::{JobHandle, JobKind, catch_panics};
 use super::publisher::{self, RefreshReason};
-use super::uri;
+use super::{roots, status, uri};
 use base::job::StopReason;
 use base::outcome::describe;
 use base::path::{RepoPath, canonical};
+use base::text::printable;
 use engine::pull_request::PullOptions;
 use engine::review::{ReviewReport, ReviewRequest};
 use engine::session::Session;
@@ -50,6 +55,13 @@ pub struct ReviewCommand {
     path: Option<PathBuf>,
 }
 
+/// The reviews that were asked for and have not ended, by what was asked and of which code.
+#[derive(Default)]
+pub struct RunningReviews(tokio::sync::Mutex<HashMap<String, Shared<BoxFuture<'static, Value>>>>);
+
+/// The repositories to review, each with its paths.
+type Targets = Vec<(Arc<Session>, Vec<RepoPath>)>;
+
 impl ReviewParams {
     /// Checks the scope and the pull request's number.
     pub fn into_command(self) -> Result<ReviewCommand> {
@@ -77,17 +89,49 @@ impl ReviewParams {
     }
 }
 
-/// Reviews each repository concerned, says how it went, and returns the review's JSON.
+/// Reviews each repository concerned, says how it went, and returns the review's JSON. If the same
+/// review of the same code is running, it only waits for that one's result.
 pub async fn run(
     editor: Arc<Editor>,
     scope: CommandScope,
     command: ReviewCommand,
     cancel: CancellationToken,
 ) -> Value {
-    let (report, roots) = match catch_panics(review_all(&editor, &scope, command, &cancel)).await {
-        Ok(reports) => combine(reports),
-        Err(error) => (ReviewReport::failed(error), Vec::new()),
+    let ReviewCommand { review: request, path } = command;
+    let mut running = editor.reviews.0.lock().await;
+    let targets = match catch_panics(targets(&editor, &scope, path)).await {
+        Ok(targets) => targets,
+        Err(error) => return tell(&editor, Err(error)).await,
     };
+    let mut key = format!("{request:?}");
+    for (session, paths) in &targets {
+        // A review that cannot read the code will say why.
+        let stamp = session.editor_findings().work_stamp(paths).await.unwrap_or_default();
+        key += &format!("{} {paths:?} {stamp}", session.root().display());
+    }
+    let is_ending = editor.jobs.any(|job| job.kind == JobKind::Review && job.is_cancelled());
+    if let Some(same) = running.get(&key).filter(|_| !is_ending).cloned() {
+        drop(running);
+        return same.await;
+    }
+    let (result, shared) = tokio::sync::oneshot::channel();
+    let shared = shared.map(Result::unwrap_or_default).boxed().shared();
+    running.insert(key, shared.clone());
+    drop(running);
+    let reports = catch_panics(review_all(&editor, targets, &request, &cancel)).await;
+    editor.reviews.0.lock().await.retain(|_, other| !other.ptr_eq(&shared));
+    let document = tell(&editor, reports).await;
+    drop(result.send(document.clone()));
+    document
+}
+
+/// Says how a review went, and returns its JSON.
+async fn tell(editor: &Editor, reports: Result<Vec<(ReviewReport, Arc<Session>)>>) -> Value {
+    let (report, roots) =
+        reports.map_or_else(|error| (ReviewReport::failed(error), Vec::new()), combine);
+    if report.failure.is_none() {
+        note_in_status(editor, &report);
+    }
     let gaps = report.gap_details().into_iter().take(GAPS_EXPLAINED);
     let notes = gaps.chain(report.notes.iter().cloned()).chain(report.withheld());
     let text = notes.fold(report.headline(), |text, note| format!("{text} {note}"));
@@ -109,28 +153,27 @@ pub async fn run(
 
 async fn review_all(
     editor: &Arc<Editor>,
-    scope: &CommandScope,
-    command: ReviewCommand,
+    targets: Targets,
+    request: &ReviewRequest,
     cancel: &CancellationToken,
 ) -> Result<Vec<(ReviewReport, Arc<Session>)>> {
     let mut reviews = Vec::new();
-    let targets = targets(editor, scope, command.path).await?;
     ensure!(
-        command.review.pull.is_none() || targets.len() == 1,
+        request.pull.is_none() || targets.len() == 1,
         "several repositories are open; ask from a file in the one that has the pull request"
     );
     for (session, paths) in targets {
-        let request = ReviewRequest { paths, ..command.review.clone() };
+        let is_one_file = paths.iter().any(|path| !path.under(session.root()).is_dir())
+            && request.scope.is_none()
+            && request.pull.is_none();
+        ensure!(session.repository.is_repo() || is_one_file, roots::without_git(session.root()));
+        let request = ReviewRequest { paths, ..request.clone() };
         reviews.push(async move { (review(editor, &session, &request, cancel).await, session) });
     }
     Ok(futures::future::join_all(reviews).await)
 }
 
-async fn targets(
-    editor: &Editor,
-    scope: &CommandScope,
-    path: Option<PathBuf>,
-) -> Result<Vec<(Arc<Session>, Vec<RepoPath>)>> {
+async fn targets(editor: &Editor, scope: &CommandScope, path: Option<PathBuf>) -> Result<Targets> {
     let Some(path) = path else {
         return Ok(scope
             .sessions(editor)
@@ -166,6 +209,19 @@ pub async fn review(
         return report;
     }
     report.scope.is_in_editor = true;
+    if let ([path], None) = (&request.paths[..], &request.scope) {
+        report.subject = if session.repository.is_repo() {
+            format!("the changes in {path}")
+        } else {
+            // There is no base to name.
+            report.coverage.base_name = None;
+            report.notes.push(format!("This folder has no git, so all of {path} counts as new."));
+            path.to_string()
+        };
+    }
+    if request.is_automatic && report.failure.is_none() {
+        note_in_status(editor, &report);
+    }
     if !report.findings.is_empty() && !report.is_on_checkout() {
         report.notes.push(
             "Its head is not checked out, so a finding shows only where your code is the same."
@@ -185,6 +241,13 @@ pub async fn review(
         paths.iter().map(|path| RefreshReason::Edited(path.under(session.root()))).collect();
     publisher::refresh(editor, reasons).await;
     report
+}
+
+fn note_in_status(editor: &Editor, report: &ReviewReport) {
+    let summary = printable(&format!("Last review, of {}: {}", report.subject, report.headline()));
+    editor.status.set_review(Some(LastReview { files: report.reviewed, summary }));
+    report.model.iter().for_each(|name| editor.status.note_model(name));
+    status::describe_workspace(editor);
 }
 
 /// One report, and the root that each of its findings is in.

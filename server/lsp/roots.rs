@@ -1,10 +1,11 @@
-//! Workspace folders, and one session for each repository found in or around them.
+//! Workspace folders, and one session for each repository found in or around them. A folder
+//! with no git gets a session once one of its files is used.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
 use serde_json::Value;
 use tower_lsp::lsp_types::Url;
@@ -83,7 +84,12 @@ impl Roots {
 
     /// A file's session and its path there, if the session exists already. It starts no process.
     pub fn known(&self, file: &Path) -> Option<(Arc<Session>, RepoPath)> {
-        let session = Arc::clone(self.state.lock().sessions.get(enclosing_repository(file)?)?);
+        let state = self.state.lock();
+        let repository = enclosing_repository(file);
+        let session = state.sessions.get(repository.or_else(|| state.folder_of(file))?)?;
+        // After `git init`, the folder needs a new session.
+        let session =
+            Arc::clone(Some(session).filter(|it| it.repository.is_repo() == repository.is_some())?);
         let path = RepoPath::within(session.root(), file).ok()?;
         Some((session, path))
     }
@@ -95,10 +101,7 @@ impl Roots {
             return Ok(known);
         }
         let Some(folder) = enclosing_repository(file) else {
-            anyhow::bail!(
-                "{} is not in a git repository; open one, or run `git init`",
-                file.display()
-            );
+            return self.open_without_git(file).await;
         };
         ensure!(
             self.state.lock().covers(folder),
@@ -107,9 +110,40 @@ impl Roots {
         );
         let repository = Repository::discover(folder).await?;
         let path = RepoPath::within(&repository.root, file)?;
+        Ok((self.session_of(folder, repository), path))
+    }
+
+    /// Opens a session for the workspace folder around a file that is in no repository.
+    async fn open_without_git(&self, file: &Path) -> Result<(Arc<Session>, RepoPath)> {
+        ensure!(!file.is_dir(), "{}", without_git(file));
+        let folder = self.state.lock().folder_of(file).map(Path::to_owned).with_context(|| {
+            format!(
+                "{} is not in a git repository or a workspace folder; open its folder",
+                file.display()
+            )
+        })?;
+        let repository = Repository::for_workspace(&folder).await?;
+        let path = RepoPath::within(&repository.root, file)?;
+        Ok((self.session_of(&folder, repository), path))
+    }
+
+    fn session_of(&self, folder: &Path, repository: Repository) -> Arc<Session> {
         let RootsState { sessions, overrides, .. } = &mut *self.state.lock();
+        sessions.retain(|root, known| {
+            root != folder || known.repository.is_repo() == repository.is_repo()
+        });
         let new = || Arc::new(Session::new(repository, overrides.clone(), self.buffers.clone()));
-        Ok((Arc::clone(sessions.entry(folder.to_owned()).or_insert_with(new)), path))
+        Arc::clone(sessions.entry(folder.to_owned()).or_insert_with(new))
+    }
+
+    /// Whether a workspace folder, or a file seen so far, is in a git repository.
+    pub fn has_git(&self) -> bool {
+        let state = self.state.lock();
+        state
+            .folders
+            .keys()
+            .chain(state.sessions.keys())
+            .any(|it| enclosing_repository(it).is_some())
     }
 
     /// The session of the file's repository or, with no file, of the only one.
@@ -127,17 +161,22 @@ impl Roots {
         self.state.lock().sessions.values().cloned().collect()
     }
 
-    /// The sessions of every workspace folder and of every file seen so far. Fails if none exists.
+    /// The sessions of every workspace folder and of every file seen so far, without those that
+    /// have no git. Fails if none is left.
     pub async fn all(&self) -> Result<Vec<Arc<Session>>> {
         let mut failure = None;
         for folder in self.folders() {
             failure = self.find(&folder).await.err().or(failure);
         }
-        let sessions = self.sessions();
+        let mut sessions = self.sessions();
+        sessions.retain(|session| session.repository.is_repo());
         match failure {
             _ if !sessions.is_empty() => Ok(sessions),
             Some(failure) => Err(failure),
-            None => anyhow::bail!("no repository is open; open a file in one"),
+            None => match self.folders().first() {
+                Some(folder) => anyhow::bail!(without_git(folder)),
+                None => anyhow::bail!("no repository is open; open a file in one"),
+            },
         }
     }
 
@@ -158,12 +197,25 @@ impl Roots {
 }
 
 impl RootsState {
+    /// The innermost workspace folder around a file.
+    fn folder_of<'a>(&self, file: &'a Path) -> Option<&'a Path> {
+        file.ancestors().find(|folder| self.folders.contains_key(*folder))
+    }
+
     fn covers(&self, root: &Path) -> bool {
         let related = |folder: &PathBuf| {
             root.starts_with(folder) || enclosing_repository(folder) == Some(root)
         };
         !self.ever_had_folders || self.folders.keys().any(related)
     }
+}
+
+/// Why nothing that needs a repository works in `folder`, and what does.
+pub fn without_git(folder: &Path) -> String {
+    format!(
+        "{} is not in a git repository, so it has no changes; you can still review one whole file",
+        folder.display()
+    )
 }
 
 fn enclosing_repository(path: &Path) -> Option<&Path> {

@@ -16,7 +16,7 @@ pub struct CandidatePath {
     /// How git says that it differs.
     pub(crate) difference: Difference,
     /// Whether only an unsaved buffer suggests that it changed; git saw no difference.
-    pub(crate) unsaved_only: bool,
+    pub unsaved_only: bool,
     /// Its git attributes after the change.
     pub(crate) attributes: Attributes,
     old_attributes: Attributes,
@@ -31,6 +31,11 @@ impl CandidatePath {
         selection: &[RepoPath],
     ) -> Result<(Vec<Self>, Vec<Skipped>)> {
         let repository = &new.workspace().repository;
+        // With no git nothing is known to have changed, so the files that are named count as new.
+        let is_file = |path: &RepoPath| !path.under(&repository.root).is_dir();
+        if !repository.is_repo() && !selection.is_empty() && selection.iter().all(is_file) {
+            return Ok((Self::only(old, new, selection).await?, Vec::new()));
+        }
         let differences = match new.base() {
             Revision::WorkingTree => repository.diff_working_tree(old).await?,
             Revision::Index => repository.diff_index(old).await?,

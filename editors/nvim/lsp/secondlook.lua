@@ -16,7 +16,9 @@ return {
   end,
   -- Neovim's incremental changes misdescribe a buffer that is emptied and filled again.
   flags = { allow_incremental_sync = false },
-  capabilities = { experimental = { secondlook = { preview = true, ask = true, status = true } } },
+  capabilities = {
+    experimental = { secondlook = { preview = true, ask = true, status = true, threads = true, buttons = true } },
+  },
   commands = {
     ['secondlook.dismiss'] = server.prompting('reason', 'Why dismiss it (optional): '),
     ['secondlook.run'] = server.prompting('task', 'Instruction: '),
@@ -24,15 +26,16 @@ return {
   handlers = {
     ['$/progress'] = status.on_progress,
     ['secondlook/ask'] = require('secondlook.question').on_ask,
+    ['secondlook/message'] = messages.on_offer,
     ['secondlook/preview'] = preview.on_preview,
     ['secondlook/status'] = status.on_status,
+    ['secondlook/thread'] = require('secondlook.thread').on_thread,
     -- Scheduled, because a notification can overtake the request before it.
     ['secondlook/withdraw'] = vim.schedule_wrap(function(_, params, context)
       panel.withdraw(function(it)
         return it.client_id == context.client_id and (it.preview or it.question).id == params.id
       end)
     end),
-    ['window/showDocument'] = messages.on_document,
     ['window/showMessage'] = messages.on_message,
     ['workspace/applyEdit'] = preview.on_edit,
   },

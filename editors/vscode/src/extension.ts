@@ -3,14 +3,18 @@ import * as vscode from 'vscode';
 import { State } from 'vscode-languageclient/node';
 import { registerCommands } from './commands';
 import { Decisions } from './decisions';
+import { showDismissed } from './dismissed';
 import { showFindings } from './findings';
+import { showMessage } from './messages';
 import { askModel, listModels } from './models';
+import { openNotebook, syncNotebooks } from './notebooks';
 import { Previews } from './previews';
 import * as protocol from './protocol';
 import { ask } from './questions';
 import { Server } from './server';
 import { welcome } from './setup';
 import { StatusItem } from './status';
+import { Threads } from './threads';
 
 let running: Server | undefined;
 
@@ -25,8 +29,20 @@ export function activate(context: vscode.ExtensionContext): void {
     return work(withdrawal.token).finally(() => requests.delete(id));
   };
 
-  const server = new Server(context, (client) => {
-    client.onNotification(protocol.status, (status) => statusItem.show(status));
+  let notebooks: vscode.Disposable | undefined;
+  let wasReviewing = false;
+  const server: Server = new Server(context, (client) => {
+    client.onNotification(protocol.status, (status) => {
+      statusItem.show(status);
+      if (wasReviewing && status.state !== 'reviewing') threads.refresh();
+      wasReviewing = status.state === 'reviewing';
+    });
+    client.onNotification(protocol.thread, (thread) => threads.show(thread));
+    client.onNotification(protocol.message, (message) => {
+      listDismissed();
+      void showMessage(message);
+    });
+    client.onRequest(protocol.openNotebook, ({ uri }) => openNotebook(client, uri));
     client.onRequest(protocol.preview, async (preview) => ({ accepted: await previews.show(preview) }));
     client.onRequest(protocol.ask, async (question) => ({
       answers: await untilWithdrawn(question.id, (withdrawn) => ask(decisions, question, withdrawn)),
@@ -41,6 +57,10 @@ export function activate(context: vscode.ExtensionContext): void {
     });
     client.onDidChangeState(({ newState }) => {
       statusItem.show(newState === State.Running ? { state: 'idle', tokens: 0, costUsd: 0 } : undefined);
+      notebooks?.dispose();
+      notebooks = newState === State.Running ? syncNotebooks(client) : undefined;
+      threads.clear();
+      listDismissed();
       previews.close();
       for (const withdrawal of requests.values()) withdrawal.cancel();
     });
@@ -48,7 +68,9 @@ export function activate(context: vscode.ExtensionContext): void {
   running = server;
 
   showFindings(context);
-  registerCommands(context, server);
+  const threads = new Threads(context, server);
+  const listDismissed = showDismissed(context, server);
+  registerCommands(context, server, threads);
   context.subscriptions.push(
     server.log,
     context.secrets.onDidChange(() => server.sync()),

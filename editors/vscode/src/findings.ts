@@ -1,6 +1,7 @@
 // The findings view: the server's diagnostics, by file.
 import * as path from 'node:path';
 import * as vscode from 'vscode';
+import { cellOf } from './notebooks';
 
 /** By `DiagnosticSeverity`. */
 export const SEVERITIES = [
@@ -11,14 +12,14 @@ export const SEVERITIES = [
 
 type Finding = vscode.Diagnostic & { data?: { id?: string } };
 
-/** A file, or a finding in it. */
+/** A file, or a finding in the file or cell that `uri` names. */
 export interface Row {
   uri: vscode.Uri;
   diagnostic?: Finding;
 }
 
-export function allFindings(): vscode.Diagnostic[] {
-  return vscode.languages.getDiagnostics().flatMap(([, diagnostics]) => diagnostics.filter(isOurs));
+export function allRows(): Row[] {
+  return vscode.languages.getDiagnostics().flatMap(([uri, diagnostics]) => diagnostics.filter(isOurs).map((diagnostic) => ({ uri, diagnostic })));
 }
 
 export function showFindings(context: vscode.ExtensionContext): void {
@@ -34,7 +35,7 @@ export function showFindings(context: vscode.ExtensionContext): void {
   const watching = vscode.languages.onDidChangeDiagnostics(() => {
     // The same findings come again when their file is opened, and a row loses a click while it is drawn anew.
     const rows = files().flatMap(({ uri }) => findingsIn(uri));
-    const listing = JSON.stringify(rows.map(({ uri, diagnostic: it }) => [uri.path, it?.range, it?.severity, it?.message, it?.data]));
+    const listing = JSON.stringify(rows.map(({ uri, diagnostic: it }) => [uri.toString(), it.range, it.severity, it.message, it.data]));
     if (listing === shown) return;
     shown = listing;
     const value = rows.length;
@@ -48,15 +49,30 @@ function isOurs(diagnostic: vscode.Diagnostic): boolean {
   return diagnostic.source === 'secondlook';
 }
 
-function files(): Row[] {
-  const flagged = vscode.languages.getDiagnostics().filter(([, diagnostics]) => diagnostics.some(isOurs));
-  return flagged.map(([uri]) => ({ uri })).sort((one, other) => one.uri.path.localeCompare(other.uri.path));
+function fileOf(uri: vscode.Uri): vscode.Uri {
+  return cellOf(uri)?.notebook.uri ?? uri;
 }
 
-function findingsIn(uri: vscode.Uri): Row[] {
-  const ours = vscode.languages.getDiagnostics(uri).filter(isOurs);
-  ours.sort((one, other) => one.severity - other.severity || one.range.start.compareTo(other.range.start));
-  return ours.map((diagnostic) => ({ uri, diagnostic }));
+function files(): Row[] {
+  const flagged = new Map(allRows().map(({ uri }) => [fileOf(uri).toString(), fileOf(uri)]));
+  return [...flagged.values()].map((uri) => ({ uri })).sort((one, other) => one.uri.path.localeCompare(other.uri.path));
+}
+
+function findingsIn(file: vscode.Uri): Required<Row>[] {
+  const notebook = vscode.workspace.notebookDocuments.find(({ uri }) => uri.toString() === file.toString());
+  const documents = [file, ...(notebook?.getCells().map(({ document }) => document.uri) ?? [])];
+  const rows = documents.flatMap((uri) => {
+    const ours = vscode.languages.getDiagnostics(uri).filter(isOurs);
+    return ours.sort((one, other) => one.range.start.compareTo(other.range.start)).map((diagnostic) => ({ uri, diagnostic }));
+  });
+  return rows.sort((one, other) => one.diagnostic.severity - other.diagnostic.severity);
+}
+
+/** It leads the row, where a narrow view cannot cut it off. */
+function place(uri: vscode.Uri, { range: { start } }: Finding): string {
+  const cell = cellOf(uri);
+  const onLine = vscode.languages.getDiagnostics(uri).filter((it) => isOurs(it) && it.range.start.line === start.line);
+  return `${cell ? `Cell ${cell.index + 1}, ` : ''}Ln ${start.line + 1}${onLine.length > 1 ? `, Col ${start.character + 1}` : ''}`;
 }
 
 function fileItem(uri: vscode.Uri): vscode.TreeItem {
@@ -69,13 +85,15 @@ function fileItem(uri: vscode.Uri): vscode.TreeItem {
   return item;
 }
 
-function findingItem(uri: vscode.Uri, { message, range, severity, data }: Finding): vscode.TreeItem {
+function findingItem(uri: vscode.Uri, diagnostic: Finding): vscode.TreeItem {
+  const { message, severity, data } = diagnostic;
   const { icon, color } = SEVERITIES[severity as number] ?? SEVERITIES[2];
-  const item = new vscode.TreeItem(message.split('\n')[0] ?? '');
-  item.description = `Ln ${range.start.line + 1}`;
+  const title = message.split('\n')[0] ?? '';
+  // A closed notebook's finding names its cell itself.
+  const item = new vscode.TreeItem(title.startsWith('In cell ') ? title : `${place(uri, diagnostic)}: ${title}`);
   item.tooltip = message;
   item.iconPath = new vscode.ThemeIcon(icon, new vscode.ThemeColor(color));
-  item.command = { title: 'Open', command: 'vscode.open', arguments: [uri, { selection: range }] };
+  item.command = { title: 'Open', command: 'secondlook.finding.open', arguments: [{ uri, diagnostic }] };
   item.contextValue = data?.id ? 'finding' : 'diagnostic';
   return item;
 }

@@ -1,6 +1,7 @@
 // `secondlook/preview`: a proposed change as read-only diffs. The server makes the edit itself.
 import * as vscode from 'vscode';
 import type { Decisions } from './decisions';
+import { press, withSettingTitles } from './messages';
 import type { Preview } from './protocol';
 
 const SCHEME = 'secondlook-preview';
@@ -23,7 +24,7 @@ export class Previews {
     );
   }
 
-  async show({ id, title, summary, files }: Preview): Promise<boolean> {
+  async show({ id, title, summary, files, buttons: advised }: Preview): Promise<boolean> {
     let decide: (accepted: boolean) => void = () => undefined;
     const decision = new Promise<boolean>((resolve) => (decide = resolve));
     this.current = { id, decide };
@@ -52,8 +53,9 @@ export class Previews {
       const buttons = [
         { label: 'Accept', run: () => decide(true) },
         { label: 'Reject', run: () => decide(false) },
+        ...advised.map((button) => ({ label: button.title, run: () => press(button) })),
       ];
-      return await this.decisions.during({ title, text: summary, links, buttons }, decision);
+      return await this.decisions.during({ title, text: withSettingTitles(summary), links, buttons }, decision);
     } finally {
       closing.dispose();
       if (this.current.decide === decide) void vscode.commands.executeCommand('setContext', 'secondlook.previewing', false);
@@ -70,6 +72,7 @@ export class Previews {
   private document(path: string, text: string | null): vscode.Uri {
     const query = `${SCHEME}-${++this.count}`;
     this.texts.set(query, text ?? '');
-    return vscode.Uri.from({ scheme: SCHEME, path: `/${path}`, query });
+    // A notebook comes as the text of its cells, which the notebook editor could not open.
+    return vscode.Uri.from({ scheme: SCHEME, path: `/${path.replace(/\.ipynb$/i, '$& cells')}`, query });
   }
 }

@@ -1,10 +1,48 @@
 // The messages that the server adds to LSP, as docs/editors.md describes them.
-import { NotificationType, RequestType, type StaticFeature } from 'vscode-languageclient/node';
+import { type Command, type Location, type MessageType, NotificationType, RequestType, type StaticFeature } from 'vscode-languageclient/node';
 
 export interface Status {
   state: 'idle' | 'reviewing' | 'fixing' | 'working';
   tokens: number;
   costUsd: number | null;
+  model?: string | null;
+  review?: { files: number; summary: string } | null;
+  hasGit?: boolean | null;
+  canUndo?: boolean;
+}
+
+export interface Thread {
+  id: string;
+  title: string;
+  location: Location | null;
+  comments: { author: string; label: string; markdown: string }[];
+  canAsk: boolean;
+  hasSuggestion: boolean;
+  canProve: boolean;
+  refutation: string | null;
+  reveal: boolean;
+}
+
+export interface Message {
+  type: MessageType;
+  text: string;
+  buttons: Command[];
+}
+
+export interface Notebook {
+  uri: string;
+  cells: { uri: string; version: number; language: string; text: string }[] | null;
+  saved: boolean;
+}
+
+/** An entry in the result of `secondlook.listDismissed`. */
+export interface Dismissal {
+  id: string;
+  uri: string;
+  path: string;
+  title: string;
+  reason: string;
+  private: boolean;
 }
 
 export interface Preview {
@@ -12,6 +50,7 @@ export interface Preview {
   title: string;
   summary: string;
   files: { path: string; before: string | null; after: string | null }[];
+  buttons: Command[];
 }
 
 export interface Question {
@@ -60,6 +99,10 @@ export interface FoundModel {
 }
 
 export const status = new NotificationType<Status>('secondlook/status');
+export const thread = new NotificationType<Thread>('secondlook/thread');
+export const message = new NotificationType<Message>('secondlook/message');
+export const notebook = new NotificationType<Notebook>('secondlook/notebook');
+export const openNotebook = new RequestType<{ uri: string }, null, void>('secondlook/openNotebook');
 export const preview = new RequestType<Preview, { accepted: boolean }, void>('secondlook/preview');
 export const withdraw = new NotificationType<{ id: number }>('secondlook/withdraw');
 export const ask = new RequestType<Question, { answers: string[] }, void>('secondlook/ask');
@@ -68,7 +111,9 @@ export const askModel = new RequestType<ModelRequest, ModelReply, void>('secondl
 
 export const feature: StaticFeature = {
   fillClientCapabilities(capabilities) {
-    capabilities.experimental = { secondlook: { preview: true, ask: true, models: true, status: true, briefHover: true } };
+    capabilities.experimental = {
+      secondlook: { preview: true, ask: true, models: true, status: true, briefHover: true, threads: true, buttons: true, notebooks: true },
+    };
   },
   initialize() {},
   getState: () => ({ kind: 'static' }),

@@ -4,6 +4,8 @@ import { homedir } from 'node:os';
 import { isDeepStrictEqual } from 'node:util';
 import * as vscode from 'vscode';
 import * as lsp from 'vscode-languageclient/node';
+import { openSetting, showMessage } from './messages';
+import { CELL_SCHEME } from './notebooks';
 import * as protocol from './protocol';
 import { type Launch, launch, serverSettings } from './settings';
 import { inert } from './text';
@@ -40,15 +42,22 @@ export class Server {
     return this.inTurn(async () => this.start(await launch(this.context)));
   }
 
-  /** The command's result. Nothing if it failed, which the user has been told. */
-  async execute(name: string, argument: object = {}): Promise<unknown> {
+  /** The command's result. Nothing if it failed, which the user has been told with these buttons. */
+  async execute(name: string, argument: object = {}, buttons: lsp.Command[] = []): Promise<unknown> {
     // Otherwise a change that was just made would restart the server under this command.
     await this.sync();
     // Trying again either mends it or says once more what is wrong.
     if (!this.client?.isRunning()) await this.restart();
     if (!this.client?.isRunning()) return undefined;
     const request = { command: `secondlook.${name}`, arguments: [argument] };
-    return this.client.sendRequest(lsp.ExecuteCommandRequest.type, request).catch(showError);
+    return this.client.sendRequest(lsp.ExecuteCommandRequest.type, request).catch((error: unknown) => showError(error, buttons));
+  }
+
+  /** The same for a view that fills itself: it starts no server, and a failure is only logged. */
+  async lookUp(name: string, argument: object = {}): Promise<unknown> {
+    if (!this.client?.isRunning()) return undefined;
+    const request = { command: `secondlook.${name}`, arguments: [argument] };
+    return this.client.sendRequest(lsp.ExecuteCommandRequest.type, request).catch((error: unknown) => this.log.warn(String(error)));
   }
 
   async stop(): Promise<void> {
@@ -73,7 +82,7 @@ export class Server {
     }
     const program = { command, args: ['lsp'], options: { env: { ...process.env, ...env }, cwd: homedir() } };
     this.client = new lsp.LanguageClient('secondlook', program, {
-      documentSelector: [{ scheme: 'file' }],
+      documentSelector: [{ scheme: 'file' }, { scheme: CELL_SCHEME }],
       diagnosticCollectionName: 'secondlook',
       outputChannel: this.log,
       revealOutputChannelOn: lsp.RevealOutputChannelOn.Never,
@@ -88,8 +97,10 @@ export class Server {
   private middleware(): lsp.Middleware {
     return {
       workspace: { configuration: ({ items }) => items.map(() => serverSettings(this.context)) },
-      executeCommand: (command, parameters, next): unknown =>
-        command === 'secondlook.setUp' ? vscode.commands.executeCommand('secondlook.model.setUp') : next(command, parameters),
+      executeCommand: (command, parameters, next): unknown => {
+        if (command === 'secondlook.openSettings') return openSetting((parameters[0] as { key?: string } | undefined)?.key);
+        return command === 'secondlook.setUp' ? vscode.commands.executeCommand('secondlook.model.setUp') : next(command, parameters);
+      },
     };
   }
 
@@ -101,11 +112,7 @@ export class Server {
     this.reported = command;
     const button = await vscode.window.showErrorMessage(`${problem} ${remedy}`, 'Open Settings');
     this.reported = undefined;
-    if (button) {
-      // A remote window lists the settings of `machine` scope apart from the user's.
-      const open = vscode.env.remoteName ? 'workbench.action.openRemoteSettings' : 'workbench.action.openSettings';
-      await vscode.commands.executeCommand(open, { query: 'secondlook.server.path' });
-    }
+    if (button) await openSetting('server.path');
   }
 }
 
@@ -113,6 +120,6 @@ function isProgram(file: string): Promise<boolean> {
   return fs.access(file, fs.constants.X_OK).then(async () => (await fs.stat(file)).isFile(), () => false);
 }
 
-function showError(error: unknown): void {
-  void vscode.window.showErrorMessage(`secondlook: ${inert(error instanceof Error ? error.message : String(error))}`);
+function showError(error: unknown, buttons: lsp.Command[] = []): void {
+  void showMessage({ type: lsp.MessageType.Error, text: inert(error instanceof Error ? error.message : String(error)), buttons });
 }

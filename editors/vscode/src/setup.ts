@@ -34,21 +34,24 @@ export async function setUpModel(secrets: vscode.SecretStorage, server: Server):
 }
 
 export async function setKey(secrets: vscode.SecretStorage): Promise<void> {
-  const key = await askForKey('Set or Remove the API Key');
-  if (key !== undefined) await keep(secrets, key);
+  const title = 'Set or Remove the API Key';
+  const remove = 'Remove the Stored Key';
+  const step = (await secrets.get(API_KEY)) ? await vscode.window.showQuickPick(['Replace the Stored Key', remove], { title }) : '';
+  if (step === remove) await secrets.delete(API_KEY);
+  else if (step !== undefined) await keep(secrets, await askForKey(secrets, title));
 }
 
 async function useFound(server: Server, { model, needsName }: FoundModel): Promise<void> {
   // Only VS Code can reach its own models, so that choice stays out of the file that the terminal reads too.
   if (model.provider === 'vscode') {
     await server.inTurn(() => storeModel({ provider: model.provider, baseUrl: '', name: model.name ?? '' }));
-    await server.execute('testModel');
+    await testing(() => server.execute('testModel', { wait: true }));
     return;
   }
   const name = needsName ? await vscode.window.showInputBox({ title: TITLE, prompt: "The model's name.", ignoreFocusOut: true }) : model.name;
   if (name === undefined) return;
-  const progress = { location: vscode.ProgressLocation.Notification, title: 'secondlook is testing the model' };
-  const saved = (await vscode.window.withProgress(progress, () => server.execute('setUp', { model: { ...model, name } }))) as
+  const again = [{ title: TITLE, command: 'secondlook.model.setUp' }];
+  const saved = (await testing(() => server.execute('setUp', { model: { ...model, name } }, again))) as
     | { description: string; callsTools: boolean }
     | undefined;
   if (!saved) return;
@@ -71,7 +74,7 @@ async function useProvider(secrets: vscode.SecretStorage, server: Server, provid
   if (baseUrl === undefined) return;
   const name = await input('model.name', "The model's name.", provider.id !== 'anthropic');
   if (name === undefined) return;
-  const key = await askForKey(TITLE);
+  const key = await askForKey(secrets, TITLE);
   if (key === undefined) return;
 
   // No server may start halfway, with the old key and the new endpoint.
@@ -79,7 +82,11 @@ async function useProvider(secrets: vscode.SecretStorage, server: Server, provid
     await storeModel({ provider: provider.id, baseUrl, name });
     await keep(secrets, key);
   });
-  await server.execute('testModel');
+  await testing(() => server.execute('testModel', { wait: true }));
+}
+
+function testing(test: () => Promise<unknown>): Thenable<unknown> {
+  return vscode.window.withProgress({ location: vscode.ProgressLocation.Notification, title: 'secondlook is testing the model' }, test);
 }
 
 async function storeModel(values: Record<'provider' | 'baseUrl' | 'name', string>): Promise<void> {
@@ -89,11 +96,12 @@ async function storeModel(values: Record<'provider' | 'baseUrl' | 'name', string
   }
 }
 
-function askForKey(title: string): Thenable<string | undefined> {
-  const prompt = "The API key, for VS Code's secret storage. Leave it empty to store none.";
+async function askForKey(secrets: vscode.SecretStorage, title: string): Promise<string | undefined> {
+  const empty = (await secrets.get(API_KEY)) ? 'keep the stored key, and use it for this model' : 'store none';
+  const prompt = `The API key, for VS Code's secret storage. Leave it empty to ${empty}.`;
   return vscode.window.showInputBox({ title, prompt, password: true, ignoreFocusOut: true });
 }
 
-function keep(secrets: vscode.SecretStorage, key: string): Thenable<void> {
-  return key.trim() ? secrets.store(API_KEY, key.trim()) : secrets.delete(API_KEY);
+async function keep(secrets: vscode.SecretStorage, key = ''): Promise<void> {
+  if (key.trim()) await secrets.store(API_KEY, key.trim());
 }

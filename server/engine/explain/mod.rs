@@ -5,6 +5,7 @@
 //! long answer as a file for an editor to open. Files that git ignores are never sent to the model.
 
 mod command;
+mod follow_ups;
 mod questions;
 
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 
 pub use self::command::{run, save_document};
+pub use self::follow_ups::ask_about_code;
 pub use self::questions::{Exchange, ask, exchanges};
 use crate::fix::Problem;
 use agent::dispatch::{ToolConfig, ToolDispatcher};

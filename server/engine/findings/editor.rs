@@ -73,6 +73,8 @@ pub struct SettingsSummary {
     pub(crate) workspace: Option<Arc<Workspace>>,
     /// Whether a model is configured.
     pub has_model: bool,
+    /// That model's name or else its provider's, if the settings give one.
+    pub model_name: Option<String>,
     /// Whether some settings are withheld until the repository is trusted.
     pub awaits_trust: bool,
     /// How long after a save a review starts, if one does.
@@ -226,6 +228,11 @@ impl<'a> EditorFindings<'a> {
             self.take_note(&mut state, finding);
         }
         state.from_tools.insert(tool.to_owned(), findings);
+    }
+
+    /// The findings of each tool's last run, such as failed tests.
+    pub(crate) fn tool_findings(&self) -> Vec<Finding> {
+        self.cache.state.lock().from_tools.values().flatten().cloned().collect()
     }
 
     fn take_note(&self, state: &mut EditorState, finding: &Finding) {

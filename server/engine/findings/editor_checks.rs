@@ -13,9 +13,10 @@ use crate::review::dismissals;
 use base::config::Settings;
 use base::outcome::describe;
 use base::path::{Globs, RepoPath};
+use base::store;
 use database::Database;
 use llm::Model;
-use repo::{Buffers, CandidatePath, Change, Revision, Snapshot};
+use repo::{Buffers, CandidatePath, Change, Content, Revision, Snapshot};
 
 /// What the checks compare against. It spares git on every keystroke.
 pub(crate) struct Baseline {
@@ -80,12 +81,40 @@ impl EditorFindings<'_> {
             state.settings = SettingsSummary {
                 workspace: Some(workspace),
                 has_model: Model::is_configured(&settings.model),
+                model_name: (settings.model.name.clone())
+                    .or_else(|| Some(settings.model.provider?.name().to_owned())),
                 awaits_trust,
                 on_save: review.on_save.then(|| Duration::from_millis(review.on_save_delay_ms)),
             };
             drop(state);
             self.follow_store(&head, switched_branch);
             Ok(Resync { switched_branch, warnings })
+        })
+    }
+
+    /// A value that stays the same for as long as HEAD, the index, `paths` and the changed files
+    /// do, on disk and in the editor. Opening a file does not change it.
+    pub fn work_stamp<'a>(&'a self, paths: &'a [RepoPath]) -> BoxFuture<'a, Result<String>> {
+        Box::pin(async move {
+            let session = self.session;
+            let workspace = session.workspace(&Settings::default())?;
+            let snapshot = session.snapshot(&workspace, Revision::WorkingTree);
+            let (head, work) = tokio::try_join!(session.repository.head(), session.current_work())?;
+            let (changed, _) = CandidatePath::all(&work.old, &snapshot, paths).await?;
+            let mut parts = vec![format!("{:?} {:?}", head.branch, head.commit)];
+            parts.push(format!("{:?}", session.repository.diff_index(&work.old).await?));
+            let changed = changed.iter().filter(|file| !file.unsaved_only).map(|file| &file.path);
+            for path in changed.chain(paths) {
+                let saved = path.under(session.root()).symlink_metadata().ok();
+                parts.push(format!("{path} {:?}", saved.map(|it| (it.len(), it.modified().ok()))));
+            }
+            for (path, text) in BTreeMap::from_iter(session.buffers.within(session.root())) {
+                let saved = Content::on_disk(session.root(), &path, workspace.limits.file_bytes);
+                if !saved.text().is_some_and(|saved| saved.lines().eq(text.lines())) {
+                    parts.push(format!("{path} {}", text.as_str()));
+                }
+            }
+            Ok(store::digest(parts.iter().map(String::as_str)))
         })
     }
 
@@ -134,6 +163,10 @@ impl EditorFindings<'_> {
     /// that had or have such findings. [`Self::recheck`] can run meanwhile.
     pub fn recheck_across_files(&self) -> BoxFuture<'_, Result<Vec<RepoPath>>> {
         Box::pin(async move {
+            // With no git there is no earlier code that a change could break.
+            if !self.session.repository.is_repo() {
+                return Ok(Vec::new());
+            }
             let (commit, old, exclude, database, saved, open) =
                 match &*self.cache.baseline.lock().await {
                     Some(Baseline { commit, old, exclude, database, touched, saved }) => {

@@ -54,7 +54,7 @@ pub fn propose<'a>(
         let seen = session.buffers.within(session.root());
         let mut fixer = Fixer::new(session, true).await?;
         let job = &job.child(fixer.job_config.config.settings.limits.review_budget_limit());
-        let (account, resolved) = match target {
+        let (account, mut resolved) = match target {
             ProposalTarget::Suggestion(finding) => {
                 let followed = fixer.follow(&finding).await?;
                 if let Some(reason) = reason_outdated(&fixer.snapshot, &followed).await? {
@@ -95,6 +95,11 @@ pub fn propose<'a>(
             }
             ProposalTarget::Task(task) => (fixer.assign(job, &task).await?, Vec::new()),
         };
+        for finding in session.editor_findings().tool_findings() {
+            if fixer.has_passed(&finding) && resolved.iter().all(|known| known.id != finding.id) {
+                resolved.push(finding);
+            }
+        }
         Ok(ProposedEdit {
             changes: fixer.snapshot.pending(),
             account,

@@ -80,9 +80,10 @@ pub async fn make(
         } else {
             format!("give a path in one of {}", listed(&below))
         };
+        let place = if path.as_str().is_empty() { "this project" } else { path.as_str() };
         bail!(ToolError::new(
             ErrorCode::NotFound,
-            format!("no known test runner is set up for {path}; {remedy}")
+            format!("no known test runner is set up for {place}; {remedy}")
         ));
     }
     let suite = with_its_workspace(finder, found.remove(0)).await?;

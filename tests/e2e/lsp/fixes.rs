@@ -196,8 +196,10 @@ fn an_edit_that_did_not_happen_is_not_called_done() {
     client.message("the editor declined it");
     client.on_edit = OnEdit::Pretend;
     client.pick("stats.py", 2, "Apply suggested fix");
-    assert_eq!(client.message("stats.py is not what the edit should have made")["type"], 2);
+    assert_eq!(client.message("the text of stats.py has not changed")["type"], 1);
     client.diagnostics_on("stats.py", &[2]);
+    client.command("undoFix", &json!({}));
+    client.message("there is no fix to undo");
 }
 
 #[test]

@@ -130,10 +130,11 @@ fn a_missed_change_spares_other_files_and_is_mended_by_saving() {
 }
 
 #[test]
-fn outside_a_repository_only_a_review_complains() {
+fn outside_a_repository_the_checks_run_and_only_a_review_of_changes_complains() {
     let project = Project::without_git();
     let mut client = Client::start(&project);
     client.open("notes.txt", CONFLICT);
+    client.diagnostics_on("notes.txt", &[0]);
     assert!(client.review()["error"].as_str().unwrap().contains("not in a git repository"));
     client.message("not in a git repository");
     assert_eq!(client.sent("window/showMessage"), [""; 0]);

@@ -15,6 +15,7 @@ mod references;
 mod saves;
 mod settings;
 mod sharing;
+mod threads;
 mod tools;
 
 use serde_json::{Value, json};

@@ -229,8 +229,8 @@ fn the_status_follows_the_work_and_adds_up_its_cost() {
         }
         client.until(|client| latest(client).filter(|it| it["state"] == "working"));
         latch.open();
-        let expected = json!({"state": "idle", "tokens": 2000, "costUsd": cost});
-        client.until(|client| latest(client).filter(|it| *it == expected));
+        let status = client.status_where(|it| it["state"] == "idle" && it["tokens"] == 2000);
+        assert_eq!(status["costUsd"], cost);
         for _ in 0..2 {
             client.message("It is the mean.");
         }

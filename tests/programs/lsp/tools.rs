@@ -1,5 +1,6 @@
 //! Real test runners, analyzers and formatters as code actions.
 
+use support::lsp::fixes::{fix_line, in_rounds};
 use support::lsp::{Client, range};
 use support::project::Project;
 use support::scripts::*;
@@ -52,4 +53,23 @@ fn ruff_analyzes_and_formats_the_unsaved_text() {
         (client.text("a.py"), project.read("a.py").as_str()),
         ("x = 1\nprint(y)\n", "x = 1\n")
     );
+}
+
+#[test]
+fn pytest_failures_go_when_any_fix_makes_them_pass() {
+    let model = in_rounds(vec![vec![edit("cart.py", "prices[1:]", "prices")]]);
+    let mut project = Project::with(&PYTHON);
+    model.configure(&mut project);
+    let mut client = Client::start(&project);
+    client.button = Some("Always allow here");
+    client.open("cart.py", FAULTY);
+    client.pick("cart.py", 0, "Run this file's tests");
+    client.message("1 failed");
+    client.diagnostics_on("tests/test_cart.py", &[8]);
+
+    fix_line(&mut client, "cart.py", 1);
+    client.message("changed cart.py");
+    client.diagnostics_on("tests/test_cart.py", &[]);
+    client.type_in("cart.py", &range(0, 0, 2, 0), FAULTY);
+    client.diagnostics_on("tests/test_cart.py", &[8]);
 }

@@ -21,7 +21,9 @@ fn run_scenario(name: &str, content: &str) -> (Project, ModelServer) {
             _ if seen.tools.iter().any(|tool| tool == "submit_review") => {
                 Answer::call("submit_review", json!({"summary": "", "findings": [finding]}))
             }
-            _ if seen.prompt.starts_with("Explain") => {
+            _ if seen.prompt.contains("Is it meant?") => Answer::text("REFUTED: It is meant."),
+            _ if seen.prompt.contains("5min?") => Answer::text("Five minutes is no count."),
+            _ if seen.prompt.contains("Explain this finding") => {
                 Answer::text("Try 1.\n\nThen the label has no icon.\n\nvim: set tabstop=3 :")
             }
             0 => Answer::calls(vec![
@@ -99,6 +101,16 @@ fn a_finding_can_be_explained_and_dismissed() {
     let (project, _) = run_scenario("explain_and_dismiss", FAULTY);
     assert_eq!(project.review(&[]).json(0)["dismissed"], 1);
     assert_has(&project.read(".secondlook/dismissed.toml"), &["It counts from two."]);
+}
+
+#[test]
+fn the_log_has_each_event_once_and_the_status_names_the_model() {
+    run_scenario("log_and_status", FAULTY);
+}
+
+#[test]
+fn a_file_with_no_git_is_reviewed_whole() {
+    run_scenario("no_git", FAULTY);
 }
 
 #[test]

@@ -72,10 +72,11 @@ local function pick(line, title)
   })
 end
 
+--- With nil, the user takes what is filled in.
 local function will_type(answer)
   --- @diagnostic disable-next-line: duplicate-set-field
-  vim.ui.input = function(_, on_confirm)
-    on_confirm(answer)
+  vim.ui.input = function(options, on_confirm)
+    on_confirm(answer or options.default)
   end
 end
 
@@ -150,16 +151,72 @@ function scenarios.explain_and_dismiss()
   pick(1, 'Review the changes in this file')
   wait_for_diagnostics({ 2 })
   vim.go.modeline = true
+  local function wait_for_answer(words)
+    wait_for(words, function()
+      local buf = vim.fn.bufnr('secondlook://thread')
+      return buf ~= -1 and table.concat(lines_of(buf), '\n'):find(words, 1, true)
+    end)
+  end
   pick(2, 'Explain')
-  wait_for_window('explanation')
+  wait_for_answer('Then the label has no icon.')
   expect(vim.fn.bufname(), 'badge.py')
-  local explanation = vim.fn.bufnr('secondlook://explanation')
-  expect_in(table.concat(lines_of(explanation), '\n'), 'Then the label has no icon.')
-  expect({ vim.bo[explanation].filetype, vim.bo[explanation].tabstop == 3 }, { 'markdown', false })
+  local thread = vim.fn.bufnr('secondlook://thread')
+  expect({ vim.bo[thread].filetype, vim.bo[thread].tabstop == 3 }, { 'markdown', false })
+  vim.cmd('Secondlook explain what about 5min?')
+  wait_for_answer('Five minutes is no count.')
 
+  vim.cmd('Secondlook open')
+  wait_for('the cursor in the thread', function()
+    return vim.fn.bufname() == 'secondlook://thread'
+  end)
+  for _, words in ipairs({ '# One icon too few', 'label(1) is empty.', '```diff', 'what about 5min?' }) do
+    expect_in(text(), words)
+  end
+  will_type('Is it meant?')
+  vim.cmd.normal('a')
+  wait_for_answer('The finding is wrong.')
+  will_type(nil)
+  vim.cmd.normal('d')
+  vim.cmd.normal('q')
+  wait_for_diagnostics({})
+  wait_for_message(':Secondlook dismissed')
+
+  --- @diagnostic disable-next-line: duplicate-set-field
+  vim.ui.select = function(items, options, on_choice)
+    expect(options.format_item(items[1]), 'badge.py: One icon too few (It is meant.)')
+    on_choice(items[1])
+  end
+  vim.cmd('Secondlook dismissed')
+  wait_for_diagnostics({ 2 })
   will_type('It counts from two.')
   pick(2, 'Dismiss:')
   wait_for_diagnostics({})
+end
+
+function scenarios.log_and_status()
+  vim.cmd('Secondlook review')
+  wait_for_message('Needs changes')
+  local seen = {}
+  for line in vim.gsplit(log(), '\n') do
+    local event = line:gsub('^[%d:]+ ', '')
+    assert(not seen[event], event .. ' is repeated in:\n' .. log())
+    seen[event] = true
+  end
+  wait_for('the status', function()
+    vim.cmd('Secondlook status')
+    return log():find('The model is scripted. Last review, of the changes on this branch', 1, true)
+  end)
+end
+
+function scenarios.no_git()
+  local folder = vim.fn.tempname()
+  vim.fn.mkdir(folder)
+  vim.fn.writefile(lines_of('badge.py'), folder .. '/badge.py')
+  vim.cmd.edit(folder .. '/badge.py')
+  vim.cmd('Secondlook review file')
+  wait_for_diagnostics({ 2 })
+  vim.cmd('Secondlook review')
+  wait_for_message('you can still review one whole file')
 end
 
 function scenarios.foreign_diagnostic()

@@ -1,11 +1,11 @@
-// Usage: driver.cjs VSIX PICTURES, in the folder to open.
+// Usage: driver.cjs VSIX STEPS PICTURES, in the folder to open.
 // Takes the steps that stdin names, one to a line, and answers each with `ok`. PICTURES gets the screen after each.
 const path = require('node:path');
 const readline = require('node:readline');
 const { start } = require('./rig.cjs');
-const steps = require('./steps.cjs');
 
-async function main(vsix, pictures) {
+async function main(vsix, file, pictures) {
+  const steps = require(`./${file}.cjs`);
   const cleanups = [];
   try {
     const rig = await start(vsix, cleanups);

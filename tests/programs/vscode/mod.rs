@@ -1,5 +1,6 @@
-//! The packaged extension in real VS Code. Starting that is slow, so one test takes every step.
+//! The packaged extension in real VS Code. Starting that is slow, so each test takes many steps.
 
+mod conversation;
 mod lent_model;
 mod window;
 
@@ -60,7 +61,7 @@ fn in_a_browser() {
     let elsewhere = ModelServer::chat(|_| submit(&[]));
     let mut project = shop(&elsewhere);
     let lent = LentModel::start(&mut project);
-    let window = &mut Window::open(&project);
+    let window = &mut Window::open(&project, "steps");
 
     first_run(window, &model);
     fixes_that_are_not_taken(window, &latches);
@@ -140,6 +141,8 @@ fn questions_and_approvals(window: &mut Window, model: &ModelServer) {
 fn the_other_commands(window: &mut Window, model: &ModelServer, project: &Project) {
     window.step("explainTheSelection", &[]);
     assert_has(&model.requests().pop().unwrap().prompt, &["receipt.py:2", "{price:.0f}"]);
+    window.step("askAboutTheSelection", &[]);
+    assert_has(&model.requests().pop().unwrap().prompt, &["It rounds to whole", "Up or down?"]);
     window.step("prove", &["'tea: 10' == 'tea: 9.50'"]);
     window.step("dismiss", &["Receipts are rounded on purpose."]);
     assert_has(&project.read(".secondlook/dismissed.toml"), &["rounded on purpose"]);
@@ -196,6 +199,9 @@ fn answer(seen: &Seen, latches: &Latches) -> Answer {
     }
     if is_proof_writer(seen) {
         return submit_proof("print/test_receipt.py", RECEIPT_TEST);
+    }
+    if seen.prompt.contains("Up or down?") {
+        return Answer::text("To the nearest.");
     }
     if seen.prompt.starts_with("Explain") {
         return Answer::text("It rounds to whole euros.");

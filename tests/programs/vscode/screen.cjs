@@ -6,6 +6,7 @@ function screen(page) {
   const picker = page.locator('.quick-input-widget');
   const editor = (file) => page.locator(`.monaco-editor[data-uri$="/repo/${file}"]`);
   const status = page.locator('[id="secondlook.secondlook.status"]');
+  const thread = page.locator('.review-widget:visible');
   const centre = page.locator('.notifications-center.visible');
   const card = page.frameLocator('iframe.webview[src*="purpose=webviewView"]').frameLocator('#active-frame').locator('section');
 
@@ -51,7 +52,26 @@ function screen(page) {
     await centre.getByRole('button', { name: 'Clear All Notifications' }).click();
   }
 
+  async function openFile(name) {
+    await page.keyboard.press('F1');
+    await picker.locator('input[type=text]').fill(name);
+    await pick(name);
+  }
+
+  /** Asks in the thread that is unfolded. */
+  async function reply(text) {
+    const folded = thread.locator('.review-thread-reply-button');
+    if (await folded.isVisible()) await folded.click();
+    else await thread.locator('.comment-form .monaco-editor').click();
+    await thread.locator('.comment-form .monaco-editor.focused').waitFor();
+    await page.keyboard.insertText(text);
+    await thread.getByRole('button', { name: 'Ask', exact: true }).click();
+  }
+
   return {
+    thread,
+    openFile,
+    reply,
     side,
     picker,
     editor,

@@ -6,8 +6,8 @@ const FINDING = 'An order of 50 pays shipping';
 const OTHER_FINDING = 'The cents are dropped';
 
 module.exports = ({ page, foreignRequests, setMachineSettings }) => {
-  const { side, picker, editor, status, card, row, tab, statusIs, ...hands } = screen(page);
-  const { pick, command, enter, press, answer, message } = hands;
+  const { side, picker, editor, status, card, row, tab, statusIs, thread, ...hands } = screen(page);
+  const { pick, command, enter, press, answer, message, reply } = hands;
   const cart = editor('cart.py');
   const proposed = tab('(Proposed)');
 
@@ -75,11 +75,11 @@ module.exports = ({ page, foreignRequests, setMachineSettings }) => {
       await page.getByRole('tab', { name: /^Source Control/ }).click();
       await side.getByText('receipt.py').first().hover();
       await side.getByRole('button', { name: 'Review Uncommitted Changes' }).click();
-      await statusIs(/secondlook\s+1\s+1 · \$0\.0\d/);
+      await statusIs(/secondlook\s+1\s+1 · scripted · 2 files reviewed · \$0\.0\d/);
       await status.click();
       await row(OTHER_FINDING).waitFor();
       const rows = await side.getByRole('treeitem').allTextContents();
-      assert.deepEqual(rows, ['cart.py', `${FINDING}Ln 6`, 'receipt.pyprint', `${OTHER_FINDING}Ln 2`]);
+      assert.deepEqual(rows, ['cart.py', `Ln 6: ${FINDING}`, 'receipt.pyprint', `Ln 2: ${OTHER_FINDING}`]);
       await message('1 critical');
     },
 
@@ -199,7 +199,14 @@ module.exports = ({ page, foreignRequests, setMachineSettings }) => {
       await row(OTHER_FINDING).click();
       await page.locator('[id="status.editor.selection"]', { hasText: '11 selected' }).waitFor();
       await command('secondlook: Explain the Selection');
-      await message('It rounds to whole euros.');
+      await thread.getByText('It rounds to whole euros.').waitFor();
+    },
+
+    async askAboutTheSelection() {
+      await thread.filter({ hasText: OTHER_FINDING }).getByRole('button', { name: 'Collapse' }).click();
+      await reply('Up or down?');
+      await thread.getByText('To the nearest.').waitFor();
+      await thread.getByRole('button', { name: 'Close' }).click();
     },
 
     async prove(failure) {
@@ -208,7 +215,7 @@ module.exports = ({ page, foreignRequests, setMachineSettings }) => {
       await page.keyboard.press('Enter');
       await message('Proven: a test passes before the change');
       await row(`Proven: ${OTHER_FINDING}`).waitFor();
-      await page.locator('.view-line', { hasText: failure }).first().waitFor();
+      await thread.getByText(failure).first().waitFor();
     },
 
     async dismiss(reason) {

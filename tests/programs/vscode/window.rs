@@ -1,4 +1,4 @@
-//! A VS Code window that takes the steps in `steps.cjs`.
+//! A VS Code window that takes the steps in a `.cjs` file beside this one.
 
 use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
@@ -13,16 +13,19 @@ const PICTURES: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/vscode");
 pub struct Window {
     driver: Child,
     answers: BufReader<ChildStdout>,
+    pictures: String,
 }
 
 impl Window {
-    pub fn open(project: &Project) -> Self {
+    pub fn open(project: &Project, steps: &str) -> Self {
         let vsix = project.home.join("secondlook.vsix");
         package(project, &vsix);
+        let pictures = format!("{PICTURES}/{steps}");
         let mut command = project.command("browser-node");
-        command.arg(format!("{CHECKOUT}/tests/programs/vscode/driver.cjs")).arg(vsix).arg(PICTURES);
+        command.arg(format!("{CHECKOUT}/tests/programs/vscode/driver.cjs")).arg(vsix);
+        command.args([steps, &pictures]);
         let mut driver = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        Self { answers: BufReader::new(driver.stdout.take().unwrap()), driver }
+        Self { answers: BufReader::new(driver.stdout.take().unwrap()), driver, pictures }
     }
 
     #[track_caller]
@@ -31,7 +34,7 @@ impl Window {
             .unwrap();
         let mut answer = String::new();
         self.answers.read_line(&mut answer).unwrap();
-        assert!(answer == "ok\n", "the step failed; see stderr and {PICTURES}/{name}.png");
+        assert!(answer == "ok\n", "the step failed; see stderr and {}/{name}.png", self.pictures);
     }
 }
 

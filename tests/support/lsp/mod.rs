@@ -94,6 +94,16 @@ impl Client {
         Self::start_with(project, json!({"capabilities": offered}))
     }
 
+    /// One that also shows threads and buttons, and holds notebooks as cells.
+    pub fn start_full(project: &Project) -> Self {
+        let mut offered = capabilities();
+        offered["experimental"] = json!({"secondlook": {
+            "preview": true, "ask": true, "status": true, "threads": true, "buttons": true, "notebooks": true,
+        }});
+        offered["window"]["showDocument"] = json!({"support": true});
+        Self::start_with(project, json!({"capabilities": offered}))
+    }
+
     /// Starts the server, and greets it.
     /// `more` replaces fields of the usual `initialize` parameters.
     pub fn start_with(project: &Project, more: Value) -> Self {
@@ -327,6 +337,32 @@ impl Client {
         params
     }
 
+    /// Waits for a `secondlook/message` with these words, and takes it.
+    #[track_caller]
+    pub fn offered(&mut self, words: &str) -> Value {
+        let matches = |it: &Value| {
+            it["method"] == "secondlook/message"
+                && it["params"]["text"].as_str().unwrap().contains(words)
+        };
+        let index = self.until(|client| client.received.iter().position(matches));
+        self.take(index)["params"].take()
+    }
+
+    /// Presses one of a message's buttons.
+    #[track_caller]
+    pub fn press(&mut self, message: &Value, title: &str) {
+        let button = message["buttons"].as_array().unwrap().iter().find(|it| it["title"] == title);
+        let button = button.unwrap_or_else(|| panic!("no `{title}` in {message}"));
+        let response = self.request("workspace/executeCommand", button);
+        assert_eq!(response.get("result"), Some(&Value::Null), "{response}");
+    }
+
+    /// Waits until the latest status is one that `is_wanted` accepts.
+    #[track_caller]
+    pub fn status_where(&mut self, is_wanted: impl Fn(&Value) -> bool) -> Value {
+        self.until(|client| client.sent_so_far("secondlook/status").pop().filter(&is_wanted))
+    }
+
     /// Waits for a request that nothing answers by itself, and takes it.
     #[track_caller]
     pub fn asked(&mut self, method: &str) -> Value {
@@ -509,7 +545,7 @@ impl Client {
         for operation in operations {
             let uri =
                 operation["uri"].as_str().or(operation["textDocument"]["uri"].as_str()).unwrap();
-            let file = uri.strip_prefix("file://").unwrap();
+            let file = uri.trim_start_matches("file://");
             match operation["kind"].as_str() {
                 Some("create") => std::fs::write(file, "").unwrap(),
                 Some(_) => {

@@ -5,6 +5,8 @@ local panel = require('secondlook.panel')
 local question = require('secondlook.question')
 local review = require('secondlook.review')
 local server = require('secondlook.server')
+local status = require('secondlook.status')
+local thread = require('secondlook.thread')
 
 local M = {}
 
@@ -30,38 +32,42 @@ local function selection(call)
   return { uri = file_uri(), range = { start = { line = call.line1 - 1, character = 0 }, ['end'] = finish } }
 end
 
---- Runs a command on the finding on the cursor's line, or on the one that the user picks of several.
---- @param name string
+--- Takes the finding on the cursor's line, the one that the user picks of several, or that of the thread that the
+--- cursor is in.
 --- @param call secondlook.Call
---- @param argument? table
-local function on_finding(name, call, argument)
+--- @param takes_others boolean Whether another tool's diagnostic will do.
+--- @param action fun(client: vim.lsp.Client, subject: table)
+local function with_finding(call, takes_others, action)
+  local owner, subject = thread.under_cursor()
+  if owner then
+    return action(owner, subject)
+  end
   local client, uri = server.client(), file_uri()
   local found = vim.tbl_filter(function(it)
-    return it.data ~= nil or name == 'fix'
+    return it.data ~= nil or takes_others
   end, diagnostics.on_lines(client, 0, call.line1 - 1, call.line2 - 1))
   local function go(it)
     if it then
-      local subject = it.data and { uri = uri, id = it.data.id } or { uri = uri, diagnostic = it }
-      server.execute(client, name, vim.tbl_extend('error', subject, argument or {}))
+      action(client, it.data and { uri = uri, id = it.data.id } or { uri = uri, diagnostic = it })
     end
   end
+  local function describe(it)
+    return ('%d:%d %s'):format(it.range.start.line + 1, it.range.start.character + 1, diagnostics.title(it))
+  end
   if #found > 1 then
-    vim.ui.select(found, { prompt = 'Which finding?', format_item = diagnostics.title }, go)
+    vim.ui.select(found, { prompt = 'Which finding?', format_item = describe }, go)
   else
     go(found[1] or error('there is no finding on this line', 0))
   end
 end
 
 --- @param name string
---- @return fun(call: secondlook.Call)
-local function on_range_or_finding(name)
-  return function(call)
-    if call.range > 0 then
-      execute(name, selection(call))
-    else
-      on_finding(name, call)
-    end
-  end
+--- @param call secondlook.Call
+--- @param argument? table
+local function on_finding(name, call, argument)
+  with_finding(call, name == 'fix', function(client, subject)
+    server.execute(client, name, vim.tbl_extend('error', subject, argument or {}))
+  end)
 end
 
 --- @param name string
@@ -94,15 +100,63 @@ local subcommands = {
   analyze = plain('tool', 'run_analysis'),
   cancel = plain('cancel'),
   clear = plain('clear'),
-  explain = on_range_or_finding('explain'),
   format = plain('tool', 'run_formatter'),
   init = plain('setUp'),
   log = messages.open_log,
+  settings = plain('openSettings'),
   tests = plain('tool', 'run_tests'),
   trust = plain('trust'),
   undo = plain('undoFix'),
-  ['write-test'] = on_range_or_finding('writeTest'),
 }
+
+subcommands['write-test'] = function(call)
+  if call.range > 0 then
+    execute('writeTest', selection(call))
+  else
+    on_finding('writeTest', call)
+  end
+end
+
+function subcommands.explain(call)
+  if call.range > 0 then
+    execute('explain', vim.tbl_extend('error', selection(call), { question = call.text }))
+  else
+    on_finding('explain', call, { question = call.text })
+  end
+end
+
+function subcommands.open(call)
+  with_finding(call, false, function(client, subject)
+    server.look_up(client, 'thread', subject, function(found)
+      if found then
+        vim.api.nvim_set_current_win(thread.show(client, found))
+      else
+        messages.say('that finding is gone')
+      end
+    end)
+  end)
+end
+
+function subcommands.dismissed()
+  local client = server.client()
+  server.look_up(client, 'listDismissed', nil, function(all)
+    if #all == 0 then
+      return messages.say('no finding is dismissed')
+    end
+    local function describe(it)
+      return ('%s: %s%s'):format(it.path, it.title, it.reason == '' and '' or ' (' .. it.reason .. ')')
+    end
+    vim.ui.select(all, { prompt = 'Bring back which finding?', format_item = describe }, function(it)
+      if it then
+        server.execute(client, 'dismiss', { id = it.id, uri = it.uri, undo = true, reason = '' })
+      end
+    end)
+  end)
+end
+
+function subcommands.status()
+  messages.say(status.describe(server.client().id))
+end
 
 function subcommands.prove(call)
   on_finding('prove', call)
@@ -158,7 +212,7 @@ function subcommands.reject()
   panel.settle(waiting(), nil)
 end
 
-local takes_words = { answer = true, dismiss = true, fix = true, review = true, run = true }
+local takes_words = { answer = true, dismiss = true, explain = true, fix = true, review = true, run = true }
 
 --- @param call vim.api.keyset.create_user_command.command_args
 function M.run(call)

@@ -7,6 +7,13 @@ local LOG_ENTRIES = 500
 local NOTICE_MILLISECONDS = 10000
 local levels = { vim.log.levels.ERROR, vim.log.levels.WARN }
 local borders = { [vim.log.levels.ERROR] = 'DiagnosticError', [vim.log.levels.WARN] = 'DiagnosticWarn' }
+local subcommands = {
+  ['secondlook.dismiss'] = 'dismissed',
+  ['secondlook.openSettings'] = 'settings',
+  ['secondlook.setUp'] = 'init',
+  ['secondlook.trust'] = 'trust',
+  ['secondlook.undoFix'] = 'undo',
+}
 
 local log = {} --- @type string[]
 local notice = { buf = -1, text = '' }
@@ -116,15 +123,19 @@ function M.on_message(_, params)
   M.say(params.message:gsub('^secondlook: ', ''), levels[params.type])
 end
 
---- Neovim would put the file in the user's window, and obey a modeline that the model wrote.
---- @param params lsp.ShowDocumentParams
---- @return lsp.ShowDocumentResult
-function M.on_document(_, params)
-  local success = vim.fn.getcmdwintype() == ''
-    and pcall(function()
-      window.split('explanation', table.concat(vim.fn.readfile(vim.uri_to_fname(params.uri)), '\n'), 'markdown')
-    end)
-  return { success = success }
+--- A line for each button, with the subcommand that stands for it.
+--- @param buttons lsp.Command[]
+--- @return string
+function M.hints(buttons)
+  local lines = vim.tbl_map(function(button)
+    return ('\n%s  :Secondlook %s'):format(button.title, subcommands[button.command])
+  end, buttons)
+  return table.concat(lines)
+end
+
+--- @param params { type: integer, text: string, buttons: lsp.Command[] }
+function M.on_offer(_, params)
+  M.say(params.text .. M.hints(params.buttons), levels[params.type])
 end
 
 return M

@@ -1,4 +1,5 @@
 --- An edit that waits to be accepted. The server applies it, merged with what was typed meanwhile.
+local messages = require('secondlook.messages')
 local panel = require('secondlook.panel')
 
 local M = {}
@@ -8,6 +9,7 @@ local M = {}
 --- @field title string
 --- @field summary string
 --- @field patch string
+--- @field buttons lsp.Command[]
 
 --- @param params secondlook.PreviewParams
 --- @param context lsp.HandlerContext
@@ -17,7 +19,7 @@ function M.on_preview(_, params, context)
   shown = {
     client_id = context.client_id,
     preview = params,
-    text = params.title .. '\n' .. params.summary,
+    text = params.title .. '\n' .. params.summary .. messages.hints(params.buttons),
     patch = params.patch,
     hints = { outside = ':Secondlook accept | reject | show', inside = 'ga accepts, q rejects' },
     keys = {

@@ -10,10 +10,12 @@ function M.is_in_file()
   return vim.bo.buftype == '' and vim.api.nvim_buf_get_name(0) ~= ''
 end
 
---- The repository of the current file, or else of the working directory.
+--- The repository of the current file, or else of the working directory. With no git, the working directory
+--- if the file is in it, or else the file's folder.
 --- @return string?
 function M.root()
-  return vim.fs.root(M.is_in_file() and 0 or vim.fn.getcwd(), '.git')
+  local cwd, file = vim.fn.getcwd(), M.is_in_file() and vim.api.nvim_buf_get_name(0) or nil
+  return vim.fs.root(file or cwd, '.git') or file and (vim.fs.relpath(cwd, file) and cwd or vim.fs.dirname(file))
 end
 
 --- @return string?
@@ -62,6 +64,22 @@ function M.execute(client, name, argument)
   local command = { title = name, command = name, arguments = { argument } }
   local handler = client.commands[name] or send
   handler(command, { client_id = client.id, bufnr = vim.api.nvim_get_current_buf() })
+end
+
+--- Runs a command that has a result.
+--- @param client vim.lsp.Client
+--- @param name string
+--- @param argument? table
+--- @param on_result fun(result: any)
+function M.look_up(client, name, argument, on_result)
+  local command = { command = 'secondlook.' .. name, arguments = { argument } }
+  client:request('workspace/executeCommand', command, function(err, result)
+    if err then
+      messages.say(err.message, vim.log.levels.ERROR)
+    else
+      on_result(result)
+    end
+  end)
 end
 
 --- Asks for a command's text at once, while the user expects it. The server's question would come later, as a panel.

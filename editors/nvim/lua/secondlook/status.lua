@@ -8,6 +8,8 @@ local M = {}
 --- @field state 'idle'|'reviewing'|'fixing'|'working'
 --- @field tokens integer
 --- @field costUsd? number
+--- @field model? string
+--- @field review? { files: integer, summary: string }
 
 local ACTIVITY_CELLS = 30
 
@@ -46,6 +48,15 @@ function M.forget(client_id)
   redraw()
 end
 
+--- The model, and what the last review covered.
+--- @param client_id integer
+--- @return string
+function M.describe(client_id)
+  local status = statuses[client_id] or {}
+  local model = type(status.model) == 'string' and 'The model is ' .. status.model .. '.' or 'No model is set up.'
+  return model .. ' ' .. (type(status.review) == 'table' and status.review.summary or 'No review has run yet.')
+end
+
 --- See |secondlook.statusline()|.
 --- @return string
 function M.statusline()
@@ -68,6 +79,9 @@ function M.statusline()
   if status.tokens > 0 then
     local is_priced = type(status.costUsd) == 'number'
     table.insert(parts, is_priced and ('$%.2f'):format(status.costUsd) or ('%.1fk tokens'):format(status.tokens / 1000))
+  end
+  if type(status.model) == 'string' then
+    table.insert(parts, status.model)
   end
   return (table.concat(parts, ' '):gsub('%%', '%%%%'))
 end
