@@ -217,4 +217,5 @@ async fn reopen_findings(session: &Session, label: &UndoLabel, undoing: &ChangeS
     if let Err(error) = session.findings.mark(&label.findings, FindingState::Open, undoing).await {
         tracing::warn!("its findings may stay hidden until the next review: {error:#}");
     }
+    session.editor_findings().reread_store();
 }

@@ -80,7 +80,7 @@ pub fn with_buttons(text: &str, buttons: &mut Vec<Command>) -> String {
     for (advice, words) in OTHER_ADVICE {
         text = text.replace(advice, words);
     }
-    if NO_RUNNER.is_match(&text) {
+    if NO_RUNNER.is_match(&text) || text.contains("there is no test file for") {
         text = NO_RUNNER.replace_all(&text, "no test runner was found for $1").into_owned();
         add(open("Set the Test Command", "tests.command"));
     }

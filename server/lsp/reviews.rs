@@ -215,7 +215,8 @@ pub async fn review(
         } else {
             // There is no base to name.
             report.coverage.base_name = None;
-            report.notes.push(format!("This folder has no git, so all of {path} counts as new."));
+            let note = format!("This folder has no git, so all of {path} counts as new.");
+            report.notes.extend((report.reviewed > 0).then_some(note));
             path.to_string()
         };
     }

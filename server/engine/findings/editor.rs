@@ -292,6 +292,13 @@ impl<'a> EditorFindings<'a> {
         self.show_only(unredacted(self.session, findings));
     }
 
+    /// Shows the stored findings that are open again. One that was fixed before this editor started
+    /// is not in its memory.
+    pub(crate) fn reread_store(&self) {
+        let head = self.cache.state.lock().head.clone();
+        head.inspect(|head| self.follow_store(head, true));
+    }
+
     fn show_only(&self, findings: Vec<Finding>) {
         let mut state = self.cache.state.lock();
         state.reviewed.clear();

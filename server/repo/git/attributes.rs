@@ -43,7 +43,7 @@ const BAD_USAGE: i32 = 129;
 impl Repository {
     /// Reads these paths' attributes as the working tree gives them.
     pub async fn attributes_on_disk(&self, paths: &[&RepoPath]) -> Result<AttributesByPath> {
-        if paths.is_empty() {
+        if paths.is_empty() || !self.is_repo() {
             return Ok(AttributesByPath::new());
         }
         parse(&self.run(&QUERY, &listed(paths.iter().copied())).await?)
@@ -85,6 +85,9 @@ impl Repository {
         tree: &str,
         paths: &[&RepoPath],
     ) -> Result<AttributesByPath> {
+        if !self.is_repo() {
+            return Ok(AttributesByPath::new());
+        }
         let source = format!("--source={tree}");
         let request = listed(paths.iter().copied());
         let output = self.attempt(&query_with(&source), &request).await?;

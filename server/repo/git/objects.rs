@@ -71,6 +71,9 @@ impl Blob {
 impl Repository {
     /// Lists the files of a commit or tree at or below `paths`. With no `paths`, all of them.
     pub async fn tree_entries(&self, tree: &str, paths: &[&str]) -> Result<TreeEntries> {
+        if !self.is_repo() {
+            return Ok(BTreeMap::new());
+        }
         let output = self.list(&["ls-tree", "-r", "-z", tree], paths).await?;
         Ok(entries(&output, |fields| match fields {
             [mode, _, id] => Some((mode, id, false)),

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use support::latch::Latch;
+use support::lsp::fixes::{fix_line, in_rounds};
 use support::lsp::{Client, range};
 use support::model::{Answer, ModelServer};
 use support::project::Project;
@@ -124,15 +125,12 @@ fn a_dismissal_is_listed_and_its_button_takes_it_back() {
 }
 
 #[test]
-fn a_fix_with_no_runner_has_buttons_and_is_undone_after_a_restart() {
+fn a_fixs_message_has_buttons_and_it_is_undone_after_a_restart() {
     let model = model();
     let project = faulty_project(&model);
     let (mut client, id) = reviewed(&project);
     client.command("fix", &json!({"id": id}));
-    let preview = client.decide(true);
-    assert_has(preview["summary"].as_str().unwrap(), &["no test runner was found for"]);
-    assert_lacks(preview["summary"].as_str().unwrap(), &["for .", "tests.command"]);
-    assert_eq!(preview["buttons"][0]["title"], "Set the Test Command");
+    client.decide(true);
     let message = client.offered("changed stats.py");
     assert_eq!(client.text("stats.py"), SOUND);
     client.press(&message, "Set the Test Command");
@@ -149,6 +147,25 @@ fn a_fix_with_no_runner_has_buttons_and_is_undone_after_a_restart() {
     client.offered("undid the fix");
     assert_eq!(client.text("stats.py"), FAULTY);
     client.diagnostics_on("stats.py", &[2]);
+}
+
+#[test]
+fn a_missing_test_runner_is_a_sentence_and_a_button() {
+    let model = in_rounds(vec![vec![edit("main.c", "1", "0")]]);
+    let mut project = Project::with(&[("main.c", "int main(void) { return 1; }\n")]);
+    model.configure(&mut project);
+    let mut client = Client::start_full(&project);
+    fix_line(&mut client, "main.c", 0);
+    let preview = client.asked("secondlook/preview");
+    let summary = preview["params"]["summary"].as_str().unwrap();
+    assert_has(summary, &["Nothing was run: no test runner was found for"]);
+    assert_lacks(summary, &["for .", "tests.command"]);
+    assert_eq!(preview["params"]["buttons"][0]["title"], "Set the Test Command");
+    client.reply(&preview, &json!({"accepted": false}));
+    client.offered("rejected");
+
+    client.command("tool", &json!({"name": "run_tests"}));
+    client.offered("no test runner was found for this project");
 }
 
 #[test]

@@ -7,15 +7,19 @@ use support::model::{Answer, KEY, MODEL, ModelServer, Seen};
 use support::notebooks::notebook;
 use support::project::Project;
 use support::proofs::{is_proof_writer, submit_proof};
-use support::scripts::{FAULT, FAULTY, SOUND, assert_has, claim, is_finder, listings, submit, with, worded};
+use support::scripts::{
+    FAULT, FAULTY, SOUND, assert_has, claim, is_finder, listings, submit, with, worded,
+};
 
 use super::window::Window;
 use super::{CART, MARKUP, TESTS};
 
 const NOTEBOOK: &str = "sales.ipynb";
-const PROOF: &str = "from cart import total\n\n\ndef test_free_from_50():\n    assert total([50]) == 50\n";
+const PROOF: &str =
+    "from cart import total\n\n\ndef test_free_from_50():\n    assert total([50]) == 50\n";
 const QUESTION: &str = "Does it matter for orders above 50?";
-const ANSWER: &str = "No. `total([51])` is still 51. Only an order of **exactly 50** pays 5 too much.";
+const ANSWER: &str =
+    "No. `total([51])` is still 51. Only an order of **exactly 50** pays 5 too much.";
 
 #[test]
 fn in_a_browser() {
@@ -68,7 +72,8 @@ fn answer(seen: &Seen) -> Answer {
         if path != "cart.py" {
             return submit(&[with(claim(&path, 2, FAULT), "replacement", "sum(prices)")]);
         }
-        let found = with(claim(&path, 6, "amount > FREE_FROM"), "replacement", "amount >= FREE_FROM");
+        let found =
+            with(claim(&path, 6, "amount > FREE_FROM"), "replacement", "amount >= FREE_FROM");
         let message = "Shipping is free from `FREE_FROM` on, but `>` leaves that amount out: \
                        `total([50])` is now 55.";
         return submit(&[worded(found, "An order of 50 pays shipping", message)]);

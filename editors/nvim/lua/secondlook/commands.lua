@@ -129,7 +129,7 @@ function subcommands.open(call)
   with_finding(call, false, function(client, subject)
     server.look_up(client, 'thread', subject, function(found)
       if found then
-        vim.api.nvim_set_current_win(thread.show(client, found))
+        vim.api.nvim_set_current_win(thread.show(client, found, true))
       else
         messages.say('that finding is gone')
       end

@@ -17,12 +17,14 @@ local M = {}
 local shown = { buf = -1, client_id = -1, subject = {} }
 
 --- @param thread secondlook.Thread
---- @return string[] lines, integer last The line at which the last question starts.
+--- @return string[] lines, integer last The line at which the last question starts, or else the last comment.
 local function render(thread)
   local lines, last = { '# ' .. thread.title }, 1
+  local is_answer = false
   for _, comment in ipairs(thread.comments) do
     vim.list_extend(lines, { '', '## ' .. comment.author .. (comment.label == '' and '' or ': ' .. comment.label) })
-    last = comment.author == 'You' and #lines or last
+    last = is_answer and last or #lines
+    is_answer = comment.author == 'You'
     vim.list_extend(lines, vim.split(comment.markdown, '\n'))
   end
   return lines, last
@@ -71,9 +73,11 @@ end
 --- Shows a thread in place of the last one. The cursor stays where it is.
 --- @param client vim.lsp.Client
 --- @param thread secondlook.Thread
+--- @param from_top? boolean Whether to show its start, and not its news.
 --- @return integer win
-function M.show(client, thread)
+function M.show(client, thread, from_top)
   local lines, last = render(thread)
+  last = from_top and 1 or last
   local was_inside = vim.api.nvim_get_current_buf() == shown.buf
   local win, buf = window.split('thread', table.concat(lines, '\n'), 'markdown')
   local uri = type(thread.location) == 'table' and thread.location.uri or nil
