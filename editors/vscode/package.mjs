@@ -24,7 +24,7 @@ try {
   // vsce refuses types that are newer than the oldest VS Code, although only optional features use them.
   const manifest = JSON.parse(fs.readFileSync(path.join(here, 'package.json'), 'utf8'));
   fs.writeFileSync(path.join(stage, 'package.json'), JSON.stringify({ ...manifest, devDependencies: undefined }, null, 2));
-  for (const name of ['README.md', 'walkthrough', 'decisions.css', 'eye.svg', '../../LICENSE']) {
+  for (const name of ['README.md', 'walkthrough', 'decisions.css', 'icons', '../../LICENSE']) {
     fs.cpSync(path.join(here, name), path.join(stage, path.basename(name)), { recursive: true });
   }
   const { metafile } = await build({

@@ -293,7 +293,7 @@ async fn clear(editor: &Editor, sessions: &[Arc<Session>]) {
 
 async fn offer_trust(editor: &Editor, scope: &CommandScope) -> anyhow::Result<()> {
     let mut message = "nothing here is waiting for trust";
-    for session in scope.sessions(editor).await? {
+    for session in scope.opened(editor).await {
         let offer = session.trust_offer().await?.without_trusted();
         if offer.is_empty() {
             continue;

@@ -63,13 +63,14 @@ impl ExplainParams {
             scope = &everywhere;
         }
         let topic = match (id, scope.file().zip(range)) {
-            (Some(id), _) => match editor.conversations.get(&id) {
-                Some(conversation) => Topic::Conversation(conversation),
-                None => {
+            (Some(id), _) => {
+                if let Some(conversation) = editor.conversations.get(&id) {
+                    Topic::Conversation(conversation)
+                } else {
                     let (session, finding) = scope.finding(editor, &id)?;
                     Topic::Finding(session, Box::new(finding))
                 }
-            },
+            }
             (None, Some((file, range))) => Topic::Code(file, range),
             (None, None) => bail!("give the `id` of a finding, or a `uri` and a `range`"),
         };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use tokio_util::sync::CancellationToken;
 use tower_lsp::lsp_types::MessageType;
 
@@ -17,6 +17,10 @@ use engine::session::Session;
 
 /// Tries the finding as a job, publishes it with its proof, and says how it went.
 pub async fn prove(editor: &Arc<Editor>, session: &Arc<Session>, finding: Finding) -> Result<()> {
+    ensure!(
+        session.repository.is_repo(),
+        "a proof compares your code with an earlier commit, and this folder has no git"
+    );
     let file = finding.site.path.under(session.root());
     let handle =
         JobHandle::start(editor, session, JobKind::Other, "Proving", &CancellationToken::new())

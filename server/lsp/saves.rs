@@ -44,7 +44,8 @@ pub async fn keep_reviewing(editor: Arc<Editor>, mut saves: UnboundedReceiver<Pa
             file = saves.recv() => {
                 let Some(file) = file else { return };
                 editor.publisher.wait_for_first_refreshes().await;
-                let known = editor.roots.known(&file);
+                // With no git, each save would pay for the whole file.
+                let known = editor.roots.known(&file).filter(|(it, _)| it.repository.is_repo());
                 let settings = known.map(|(session, _)| session.editor_findings().settings());
                 let Some(delay) = settings.and_then(|settings| settings.on_save) else {
                     continue;

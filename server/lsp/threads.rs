@@ -134,7 +134,7 @@ pub fn of_finding(editor: &Editor, session: &Session, finding: &Finding) -> Thre
         is_finding: true,
         can_ask: !session.editor_findings().settings().is_protected(&finding.site.path),
         has_suggestion: !finding.fix.is_empty(),
-        can_prove: finding.is_from_model() && !finding.is_proven(),
+        can_prove: finding.is_from_model() && !finding.is_proven() && session.repository.is_repo(),
         refutation: refutation.map(printable),
         ..Thread::default()
     }

@@ -1,11 +1,10 @@
 // Findings and answers as comment threads. The server writes their text, and keeps the questions.
 import * as vscode from 'vscode';
+import { closeCopy, emptyDocument, provideCopies, reveal, threadDocument } from './copies';
 import { type Row, allRows } from './findings';
 import type { Thread } from './protocol';
 import type { Server } from './server';
 
-/** An empty document, for an answer that is about no code. */
-const SCHEME = 'secondlook-answer';
 const DISMISS = 'secondlook.thread.dismissAsRefuted';
 
 /** What a thread's menus and its reply box pass to a command. */
@@ -13,6 +12,8 @@ export type ThreadTarget = vscode.CommentThread | vscode.CommentReply;
 
 interface Shown {
   view: vscode.CommentThread;
+  /** The file or cell that it is about. */
+  source?: vscode.Uri;
   /** The diagnostic that its comments were fetched for. An answer about code has none. */
   diagnostic?: string;
   refutation?: string | null;
@@ -21,17 +22,17 @@ interface Shown {
 export class Threads {
   private readonly controller = vscode.comments.createCommentController('secondlook', 'secondlook');
   private readonly shown = new Map<string, Shown>();
-  private readonly icon: vscode.Uri;
+  private readonly icons: vscode.Uri;
   /** A finding that was opened in a closed notebook, and will move to its cell. */
   private awaited?: string;
 
   constructor(context: vscode.ExtensionContext, private readonly server: Server) {
-    this.icon = vscode.Uri.joinPath(context.extensionUri, 'eye.svg');
+    this.icons = vscode.Uri.joinPath(context.extensionUri, 'icons');
     this.controller.options = { prompt: 'Ask a follow-up question...', placeHolder: 'Ask a follow-up question' };
     context.subscriptions.push(
       this.controller,
       vscode.commands.registerCommand(DISMISS, (id: string) => this.dismissAsRefuted(id)),
-      vscode.workspace.registerTextDocumentContentProvider(SCHEME, { provideTextDocumentContent: () => '' }),
+      provideCopies(),
       vscode.languages.onDidChangeDiagnostics(() => this.follow()),
     );
   }
@@ -47,6 +48,7 @@ export class Threads {
     // The terminal may have asked about it since.
     if (view.collapsibleState !== vscode.CommentThreadCollapsibleState.Expanded) void this.fetch(id, uri);
     view.collapsibleState = vscode.CommentThreadCollapsibleState.Expanded;
+    if (view.uri.scheme !== uri.scheme) await reveal(view);
   }
 
   /** Shows what the server has sent. It never takes the keyboard. */
@@ -57,33 +59,36 @@ export class Threads {
     if (row) {
       this.place(id, row);
     } else if (isNew) {
-      const uri = location ? vscode.Uri.parse(location.uri) : vscode.Uri.from({ scheme: SCHEME, path: '/Answer', query: id });
+      const source = location ? vscode.Uri.parse(location.uri) : undefined;
+      const uri = source ? threadDocument(source) : emptyDocument(id);
       const { start, end } = location?.range ?? new vscode.Range(0, 0, 0, 0);
       const range = new vscode.Range(start.line, start.character, end.line, end.character);
-      this.shown.set(id, { view: this.controller.createCommentThread(uri, range, []) });
+      this.shown.set(id, { view: this.create(uri, range), source });
     }
     const view = this.fill(thread);
     if (!view || !(thread.reveal || isNew)) return;
+    const isVisible = vscode.window.visibleTextEditors.some(({ document }) => document.uri.toString() === view.uri.toString());
+    // Scrolling to its code would take a long thread's reply box out of view.
+    if (isVisible && view.collapsibleState === vscode.CommentThreadCollapsibleState.Expanded) return;
     view.collapsibleState = vscode.CommentThreadCollapsibleState.Expanded;
-    const editor = vscode.window.visibleTextEditors.find(({ document }) => document.uri.toString() === view.uri.toString());
-    const options = { selection: view.range, preserveFocus: true, viewColumn: vscode.ViewColumn.Beside };
-    if (editor) editor.revealRange(view.range);
-    else await vscode.commands.executeCommand('vscode.open', view.uri, options);
+    await reveal(view);
   }
 
   /** The argument by which the server knows a thread's finding or answer. */
-  subject(view: vscode.CommentThread): { id?: string; uri: string } {
-    return { id: [...this.shown].find(([, shown]) => shown.view === view)?.[0], uri: view.uri.toString() };
+  subject(view: vscode.CommentThread): { id?: string; uri?: string } {
+    const [id, shown] = [...this.shown].find(([, it]) => it.view === view) ?? [];
+    return { id, uri: shown?.source?.toString() };
   }
 
   close(view: vscode.CommentThread): void {
     this.shown.delete(this.subject(view).id ?? '');
     view.dispose();
+    if (![...this.shown.values()].some((other) => other.view.uri.toString() === view.uri.toString())) closeCopy(view.uri);
   }
 
   /** A review may have reworded a finding's fix, which its diagnostic does not show. */
   refresh(): void {
-    for (const [id, { view, diagnostic }] of this.shown) if (diagnostic) void this.fetch(id, view.uri);
+    for (const [id, { source, diagnostic }] of this.shown) if (diagnostic && source) void this.fetch(id, source);
   }
 
   /** A server that has ended takes its answers with it. */
@@ -112,9 +117,10 @@ export class Threads {
   private place(id: string, { uri, diagnostic }: Row): Shown {
     const range = diagnostic?.range ?? new vscode.Range(0, 0, 0, 0);
     let shown = this.shown.get(id);
-    if (shown?.view.uri.toString() !== uri.toString()) {
-      shown?.view.dispose();
-      shown = { view: this.controller.createCommentThread(uri, range, []) };
+    const document = threadDocument(uri);
+    if (shown?.view.uri.toString() !== document.toString()) {
+      if (shown) this.close(shown.view);
+      shown = { view: this.create(document, range), source: uri };
       this.shown.set(id, shown);
     }
     if (!shown.view.range.isEqual(range)) shown.view.range = range;
@@ -122,6 +128,11 @@ export class Threads {
     if (shown.diagnostic !== words) void this.fetch(id, uri);
     shown.diagnostic = words;
     return shown;
+  }
+
+  /** VS Code would give the keyboard to the reply box of a thread with no comment. */
+  private create(uri: vscode.Uri, range: vscode.Range): vscode.CommentThread {
+    return this.controller.createCommentThread(uri, range, [{ author: { name: 'secondlook' }, body: '…', mode: vscode.CommentMode.Preview }]);
   }
 
   private async fetch(id: string, uri: vscode.Uri): Promise<void> {
@@ -135,7 +146,7 @@ export class Threads {
     const { view, diagnostic } = shown;
     shown.refutation = thread.refutation;
     const comment = (name: string, label: string, body: vscode.MarkdownString): vscode.Comment => ({
-      author: { name, iconPath: name === 'secondlook' ? this.icon : undefined },
+      author: { name, iconPath: vscode.Uri.joinPath(this.icons, name === 'secondlook' ? 'secondlook.svg' : 'you.svg') },
       label,
       body,
       mode: vscode.CommentMode.Preview,

@@ -14,7 +14,7 @@ use crate::review::ReviewReport;
 use crate::review::dismissals::{Dismissals, PRIVATE_FILE};
 use crate::session::Session;
 use base::config::{DISMISSED_FILE, REPOSITORY_FILE};
-use base::finding::{self, Finding, Proof, Related};
+use base::finding::{self, Finding, Proof, Related, Source};
 use base::path::RepoPath;
 use base::text::Text;
 use checks::Checker;
@@ -230,9 +230,12 @@ impl<'a> EditorFindings<'a> {
         state.from_tools.insert(tool.to_owned(), findings);
     }
 
-    /// The findings of each tool's last run, such as failed tests.
-    pub(crate) fn tool_findings(&self) -> Vec<Finding> {
-        self.cache.state.lock().from_tools.values().flatten().cloned().collect()
+    /// The findings that are shown for failed tests.
+    pub(crate) fn failed_tests(&self) -> Vec<Finding> {
+        let mut all: Vec<_> =
+            self.cache.state.lock().from_tools.values().flatten().cloned().collect();
+        all.retain(|it| matches!(it.source, Source::Tests(_)) && self.finding(&it.id).is_some());
+        all
     }
 
     fn take_note(&self, state: &mut EditorState, finding: &Finding) {

@@ -19,7 +19,8 @@ use repo::{Buffers, ChangeSet, Revision};
 
 /// What an editor wants an edit for.
 pub enum ProposalTarget {
-    /// A finding's own suggested fix, at once and untested unless the finding is proven.
+    /// A finding's own suggested fix, at once and untested unless the finding is proven or a
+    /// failed test is shown.
     Suggestion(Finding),
     /// An agent's edit for a finding.
     Finding(Finding),
@@ -54,7 +55,8 @@ pub fn propose<'a>(
         let seen = session.buffers.within(session.root());
         let mut fixer = Fixer::new(session, true).await?;
         let job = &job.child(fixer.job_config.config.settings.limits.review_budget_limit());
-        let (account, mut resolved) = match target {
+        let failed_tests = session.editor_findings().failed_tests();
+        let (account, resolved) = match target {
             ProposalTarget::Suggestion(finding) => {
                 let followed = fixer.follow(&finding).await?;
                 if let Some(reason) = reason_outdated(&fixer.snapshot, &followed).await? {
@@ -62,15 +64,12 @@ pub fn propose<'a>(
                 }
                 fixer.apply_suggestion(&followed).await?;
                 fixer.evidence = vec!["Nothing was run.".into()];
-                if finding.is_proven() {
+                if finding.is_proven() || !failed_tests.is_empty() {
                     fixer.expect_fixed([&finding]);
                     let faults = fixer.adopt_if_valid(job, &fixer.snapshot.fork()).await?;
                     faults.first().map_or(Ok(()), |fault| Err(NoEdit::failing(fault)))?;
                 }
-                let account = "Applied the suggested fix.".to_owned();
-                let changes = fixer.snapshot.pending();
-                let evidence = fixer.evidence;
-                return Ok(ProposedEdit { changes, account, evidence, fixed: vec![finding], seen });
+                ("Applied the suggested fix.".to_owned(), vec![finding])
             }
             ProposalTarget::Finding(finding) => {
                 let followed = fixer.follow(&finding).await?;
@@ -95,16 +94,17 @@ pub fn propose<'a>(
             }
             ProposalTarget::Task(task) => (fixer.assign(job, &task).await?, Vec::new()),
         };
-        for finding in session.editor_findings().tool_findings() {
-            if fixer.has_passed(&finding) && resolved.iter().all(|known| known.id != finding.id) {
-                resolved.push(finding);
+        let mut fixed = resolved;
+        for finding in failed_tests {
+            if fixer.has_passed(&finding) && fixed.iter().all(|known| known.id != finding.id) {
+                fixed.push(finding);
             }
         }
         Ok(ProposedEdit {
             changes: fixer.snapshot.pending(),
             account,
             evidence: fixer.evidence,
-            fixed: resolved,
+            fixed,
             seen,
         })
     })

@@ -246,7 +246,9 @@ fn with_no_git_a_whole_file_is_reviewed_and_fixed() {
     assert_has(&model.requests()[0].prompt, &["def mean(values)"]);
     assert_lacks(&model.requests()[0].prompt, &["elsewhere"]);
     let id = client.diagnostics_on("stats.py", &[2])[0]["data"]["id"].clone();
-    ask(&mut client, &json!({"id": id}));
+    assert_eq!(ask(&mut client, &json!({"id": id}))["canProve"], false);
+    client.command("prove", &json!({"id": id}));
+    client.offered("this folder has no git");
     client.command("fix", &json!({"id": id}));
     client.decide(true);
     let message = client.offered("changed stats.py");

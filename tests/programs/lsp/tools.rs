@@ -2,6 +2,7 @@
 
 use support::lsp::fixes::{fix_line, in_rounds};
 use support::lsp::{Client, range};
+use support::model::{Answer, ModelServer};
 use support::project::Project;
 use support::scripts::*;
 
@@ -57,7 +58,11 @@ fn ruff_analyzes_and_formats_the_unsaved_text() {
 
 #[test]
 fn pytest_failures_go_when_any_fix_makes_them_pass() {
-    let model = in_rounds(vec![vec![edit("cart.py", "prices[1:]", "prices")]]);
+    let model = ModelServer::chat(|seen| match seen.turn {
+        _ if is_finder(seen) => spot(seen),
+        0 => Answer::calls(vec![edit("cart.py", "prices[1:]", "prices")]),
+        _ => Answer::text("Done."),
+    });
     let mut project = Project::with(&PYTHON);
     model.configure(&mut project);
     let mut client = Client::start(&project);
@@ -72,4 +77,26 @@ fn pytest_failures_go_when_any_fix_makes_them_pass() {
     client.diagnostics_on("tests/test_cart.py", &[]);
     client.type_in("cart.py", &range(0, 0, 2, 0), FAULTY);
     client.diagnostics_on("tests/test_cart.py", &[8]);
+
+    client.review();
+    client.pick("cart.py", 1, "Apply suggested fix");
+    client.message("changed cart.py");
+    client.diagnostics_on("tests/test_cart.py", &[]);
+}
+
+#[test]
+fn pytest_tests_a_fix_in_a_folder_with_no_git() {
+    let model = in_rounds(vec![vec![edit("cart.py", "prices[1:]", "prices")]]);
+    let mut project = Project::without_git();
+    for (path, content) in PYTHON {
+        project.write(path, content);
+    }
+    project.write("cart.py", FAULTY);
+    model.configure(&mut project);
+    let mut client = Client::start(&project);
+    client.button = Some("Always allow here");
+    client.open("cart.py", FAULTY);
+    fix_line(&mut client, "cart.py", 1);
+    assert_has(&client.told("cart.py"), &["changed cart.py", "passed"]);
+    assert_eq!(client.text("cart.py"), SOUND);
 }

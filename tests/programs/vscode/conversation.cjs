@@ -8,7 +8,7 @@ const SUM = 'The first price is left out';
 module.exports = ({ page, foreignRequests }) => {
   const { side, picker, editor, status, row, tab, statusIs, thread, ...hands } = screen(page);
   const { pick, command, enter, press, answer, message, openFile, reply } = hands;
-  const line = (text) => page.locator('.part.editor .view-line', { hasText: text }).first();
+  const line = (text) => page.locator('.view-line:visible', { hasText: text }).first();
 
   async function trust() {
     await page.getByRole('button', { name: /Yes, I trust/ }).click();
@@ -18,7 +18,7 @@ module.exports = ({ page, foreignRequests }) => {
 
   return {
     async trust() {
-      await page.setViewportSize({ width: 1360, height: 1000 });
+      await page.setViewportSize({ width: 1360, height: 960 });
       await trust();
       await statusIs('no model');
       await message('ready to review');
@@ -44,7 +44,6 @@ module.exports = ({ page, foreignRequests }) => {
 
     async reviewTwice() {
       await side.locator('.welcome-view').getByRole('button', { name: 'Review This Branch' }).dblclick();
-      await press('Always allow here');
       await message('1 proven');
       await statusIs('1 file reviewed');
     },
@@ -64,6 +63,8 @@ module.exports = ({ page, foreignRequests }) => {
     // The picture of this step is the one in the README.
     async thread() {
       await thread.locator('strong', { hasText: 'exactly 50' }).waitFor();
+      await editor('cart.py').locator('.view-line', { hasText: 'SHIPPING = 5' }).click();
+      await thread.locator('img').evaluateAll((icons) => Promise.all(icons.map((icon) => icon.decode())));
       await statusIs('secondlook');
       await page.mouse.move(0, 0);
     },
@@ -134,6 +135,17 @@ module.exports = ({ page, foreignRequests }) => {
       await tab('sales.ipynb').and(page.locator('.dirty')).waitFor({ state: 'detached' });
     },
 
+    async undoInAClosedNotebook() {
+      await command('View: Close All Editors');
+      await tab('sales.ipynb').waitFor({ state: 'detached' });
+      await command('secondlook: Undo the Last Fix');
+      await message('undid the fix in sales.ipynb');
+      await line('return sum(prices[1:])').waitFor();
+      await row(`Cell 2, Ln 2: ${SUM}`).waitFor();
+      await command('File: Save All Files');
+      await page.locator('.tab.dirty').waitFor({ state: 'detached' });
+    },
+
     async reviewWithNoGit(folder) {
       await page.goto(`${new URL(page.url()).origin}/?folder=${encodeURIComponent(folder)}`);
       await trust();
@@ -144,6 +156,9 @@ module.exports = ({ page, foreignRequests }) => {
       await side.getByRole('button', { name: 'Review This File' }).click();
       await message('all of sum.py counts as new');
       await row(SUM).waitFor();
+      await command("secondlook: Run This File's Tests");
+      await answer('no test file', 'Set the Test Command');
+      await page.locator('.settings-editor').getByText('in place of a known runner').waitFor();
     },
 
     nothingLeftTheMachine() {

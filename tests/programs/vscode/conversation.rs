@@ -8,7 +8,7 @@ use support::notebooks::notebook;
 use support::project::Project;
 use support::proofs::{is_proof_writer, submit_proof};
 use support::scripts::{
-    FAULT, FAULTY, SOUND, assert_has, claim, is_finder, listings, submit, with, worded,
+    FAULT, FAULTY, SOUND, assert_has, claim, edit, is_finder, listings, submit, with, worded,
 };
 
 use super::window::Window;
@@ -46,6 +46,7 @@ fn in_a_browser() {
     assert_has(&model.requests().pop().unwrap().prompt, &[QUESTION, ANSWER]);
     window.step("dismissAsRefuted", &[]);
     assert_has(&project.read(".secondlook/dismissed.toml"), &["The shop wants it so."]);
+    window.step("nothingLeftTheMachine", &[]);
     window.step("bringBack", &[]);
     window.step("fixFromTheThread", &[]);
     window.step("undoAfterAReload", &[]);
@@ -55,12 +56,13 @@ fn in_a_browser() {
     assert_eq!(project.read(NOTEBOOK), saved);
     window.step("fixTheCell", &[]);
     assert_has(&project.read(NOTEBOOK), &["# Checked.", "return sum(prices)"]);
+    window.step("undoInAClosedNotebook", &[]);
+    assert_has(&project.read(NOTEBOOK), &["# Checked.", FAULT]);
 
     let plain = project.home.join("plain");
     std::fs::create_dir(&plain).unwrap();
     std::fs::write(plain.join("sum.py"), FAULTY).unwrap();
     window.step("reviewWithNoGit", &[plain.to_str().unwrap()]);
-    window.step("nothingLeftTheMachine", &[]);
 }
 
 fn answer(seen: &Seen) -> Answer {
@@ -88,7 +90,7 @@ fn answer(seen: &Seen) -> Answer {
         return Answer::text(ANSWER);
     }
     match seen.turn {
-        0 => Answer::calls(vec![support::scripts::edit(NOTEBOOK, FAULT, "sum(prices)")]),
+        0 => Answer::calls(vec![edit(NOTEBOOK, FAULT, "sum(prices)")]),
         _ => Answer::text("Every price counts again."),
     }
 }

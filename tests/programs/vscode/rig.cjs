@@ -11,6 +11,7 @@ const PATIENCE_MS = 100_000;
 const data = path.join(process.env.HOME, 'code-server');
 const SETTINGS = {
   'chat.disableAIFeatures': true,
+  'comments.openView': 'never',
   'editor.minimap.enabled': false,
   'editor.quickSuggestions': { other: 'off' },
   'extensions.autoCheckUpdates': false,

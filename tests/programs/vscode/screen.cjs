@@ -65,7 +65,7 @@ function screen(page) {
     else await thread.locator('.comment-form .monaco-editor').click();
     await thread.locator('.comment-form .monaco-editor.focused').waitFor();
     await page.keyboard.insertText(text);
-    await thread.getByRole('button', { name: 'Ask', exact: true }).click();
+    await thread.locator('.monaco-button', { hasText: /^Ask$/ }).click();
   }
 
   return {

@@ -100,6 +100,7 @@ module.exports = ({ page, foreignRequests, setMachineSettings }) => {
     },
 
     async cancel() {
+      await side.locator('.pane-header', { hasText: 'Findings' }).hover();
       await side.getByRole('button', { name: 'Cancel Running Work' }).click();
       await endsUnchanged('cancelled');
     },
@@ -200,6 +201,7 @@ module.exports = ({ page, foreignRequests, setMachineSettings }) => {
       await page.locator('[id="status.editor.selection"]', { hasText: '11 selected' }).waitFor();
       await command('secondlook: Explain the Selection');
       await thread.getByText('It rounds to whole euros.').waitFor();
+      assert.equal(await thread.locator('.monaco-editor.focused').count(), 0, 'the answer took the keyboard');
     },
 
     async askAboutTheSelection() {
