@@ -43,7 +43,7 @@ export class Threads {
     const id = diagnostic?.data?.id;
     this.awaited = uri.scheme === 'file' && uri.path.endsWith('.ipynb') ? id : undefined;
     const view = id && this.place(id, row).view;
-    await vscode.commands.executeCommand('vscode.open', uri, { selection: diagnostic?.range });
+    await vscode.commands.executeCommand('vscode.open', uri, { selection: diagnostic?.range, preserveFocus: true });
     if (!view || this.shown.get(id)?.view !== view) return;
     // The terminal may have asked about it since.
     if (view.collapsibleState !== vscode.CommentThreadCollapsibleState.Expanded) void this.fetch(id, uri);

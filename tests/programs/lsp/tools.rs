@@ -64,6 +64,8 @@ fn pytest_failures_go_when_any_fix_makes_them_pass() {
         _ => Answer::text("Done."),
     });
     let mut project = Project::with(&PYTHON);
+    project.write("cart.py", SOUND);
+    project.commit("Count every price");
     model.configure(&mut project);
     let mut client = Client::start(&project);
     client.button = Some("Always allow here");
