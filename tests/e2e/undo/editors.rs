@@ -30,6 +30,7 @@ fn a_fix_can_be_undone_after_a_reload() {
     client.pick("cart.py", 0, "Undo");
     client.message("undid the fix in cart.py");
     assert_eq!(client.text("cart.py"), format!("import os\n{FAULTY}"));
+    client.diagnostics_on("cart.py", &[2]);
     assert!(listed(&project).is_empty());
 }
 
