@@ -14,7 +14,7 @@ use crate::review::ReviewReport;
 use crate::review::dismissals::{Dismissals, PRIVATE_FILE};
 use crate::session::Session;
 use base::config::{DISMISSED_FILE, REPOSITORY_FILE};
-use base::finding::{self, Finding, Proof, Related};
+use base::finding::{self, Finding, Proof, Related, Source};
 use base::path::RepoPath;
 use base::text::Text;
 use checks::Checker;
@@ -73,6 +73,8 @@ pub struct SettingsSummary {
     pub(crate) workspace: Option<Arc<Workspace>>,
     /// Whether a model is configured.
     pub has_model: bool,
+    /// That model's name or else its provider's, if the settings give one.
+    pub model_name: Option<String>,
     /// Whether some settings are withheld until the repository is trusted.
     pub awaits_trust: bool,
     /// How long after a save a review starts, if one does.
@@ -228,6 +230,14 @@ impl<'a> EditorFindings<'a> {
         state.from_tools.insert(tool.to_owned(), findings);
     }
 
+    /// The findings that are shown for failed tests.
+    pub(crate) fn failed_tests(&self) -> Vec<Finding> {
+        let mut all: Vec<_> =
+            self.cache.state.lock().from_tools.values().flatten().cloned().collect();
+        all.retain(|it| matches!(it.source, Source::Tests(_)) && self.finding(&it.id).is_some());
+        all
+    }
+
     fn take_note(&self, state: &mut EditorState, finding: &Finding) {
         if finding.site.path.under(self.session.root()).exists() {
             state.seen_on_disk.insert(finding.site.path.clone());
@@ -283,6 +293,13 @@ impl<'a> EditorFindings<'a> {
             !branch.marks.is_fixed(self.session, &finding.id) || self.has_fix_for(finding)
         });
         self.show_only(unredacted(self.session, findings));
+    }
+
+    /// Shows the stored findings that are open again. One that was fixed before this editor started
+    /// is not in its memory.
+    pub(crate) fn reread_store(&self) {
+        let head = self.cache.state.lock().head.clone();
+        head.inspect(|head| self.follow_store(head, true));
     }
 
     fn show_only(&self, findings: Vec<Finding>) {

@@ -21,7 +21,8 @@ use repo::{Buffers, ChangeSet, Revision};
 
 /// What an editor wants an edit for.
 pub enum ProposalTarget {
-    /// A finding's own suggested fix, at once and untested unless the finding is proven.
+    /// A finding's own suggested fix, at once and untested unless the finding is proven or a
+    /// failed test is shown.
     Suggestion(Finding),
     /// An agent's edit for a finding.
     Finding(Finding),
@@ -86,6 +87,7 @@ fn make<'a>(
         let seen = session.buffers.within(session.root());
         let mut fixer = Fixer::new(session, true).await?;
         let job = &job.child(fixer.job_config.config.settings.limits.review_budget_limit());
+        let failed_tests = session.editor_findings().failed_tests();
         let (account, resolved) = match target {
             ProposalTarget::Suggestion(finding) => {
                 let followed = fixer.follow(&finding).await?;
@@ -94,15 +96,12 @@ fn make<'a>(
                 }
                 fixer.apply_suggestion(&followed).await?;
                 fixer.evidence = vec!["Nothing was run.".into()];
-                if finding.is_proven() {
+                if finding.is_proven() || !failed_tests.is_empty() {
                     fixer.expect_fixed([&finding]);
                     let faults = fixer.adopt_if_valid(job, &fixer.snapshot.fork()).await?;
                     faults.first().map_or(Ok(()), |fault| Err(NoEdit::failing(fault)))?;
                 }
-                let account = "Applied the suggested fix.".to_owned();
-                let changes = fixer.snapshot.pending();
-                let evidence = fixer.evidence;
-                return Ok(ProposedEdit { changes, account, evidence, fixed: vec![finding], seen });
+                ("Applied the suggested fix.".to_owned(), vec![finding])
             }
             ProposalTarget::Finding(finding) => {
                 let followed = fixer.follow(&finding).await?;
@@ -127,11 +126,17 @@ fn make<'a>(
             }
             ProposalTarget::Task(task) => (fixer.assign(job, &task).await?, Vec::new()),
         };
+        let mut fixed = resolved;
+        for finding in failed_tests {
+            if fixer.has_passed(&finding) && fixed.iter().all(|known| known.id != finding.id) {
+                fixed.push(finding);
+            }
+        }
         Ok(ProposedEdit {
             changes: fixer.snapshot.pending(),
             account,
             evidence: fixer.evidence,
-            fixed: resolved,
+            fixed,
             seen,
         })
     })
