@@ -1,9 +1,9 @@
 //! Checks that need no model. They report only what the change introduced.
 //!
 //! Start at [`Checker`]. [`Checker::within_files`] looks at each changed file by itself, for
-//! credentials, conflict markers, syntax errors, debugger statements, and focused or weakened tests.
-//! [`Checker::across_files`] finds the uses that a changed definition breaks, with [`symbols`], and
-//! the columns that the database lacks. [`add_removed_credentials`] reads the change's earlier
+//! credentials, conflict markers, syntax errors, debugger statements and focused tests.
+//! [`Checker::across_files`] finds the uses that a changed definition breaks, with [`symbols`], the
+//! columns that the database lacks, and the tests that are weakened. [`add_removed_credentials`] reads the change's earlier
 //! commits.
 //!
 //! Each check has a file of its own. Most return a `CheckResult`, which becomes a finding whose
@@ -93,12 +93,12 @@ impl Checker {
         let leaks =
             move || machine_made.par_iter().flat_map_iter(check_machine_made).collect::<Vec<_>>();
         findings.extend(tokio::task::spawn_blocking(leaks).await?);
-        findings.extend(weakened_tests::check(change));
         findings.extend(change.protected.iter().flat_map(protected_files::check));
         Ok(switched_on(change, findings))
     }
 
-    /// The findings for what the change breaks in any file, and where it does not fit the database.
+    /// The findings for what the change breaks in any file, where it does not fit the database, and
+    /// the tests that it weakens.
     pub async fn across_files(
         &self,
         change: &Change,
@@ -109,7 +109,7 @@ impl Checker {
         let ((broken, gaps), unknown) =
             tokio::try_join!(references, unknown_column::check(change, database))?;
         *self.gaps.lock().unwrap_or_else(PoisonError::into_inner) = gaps;
-        Ok(switched_on(change, [broken, unknown].concat()))
+        Ok(switched_on(change, [broken, unknown, weakened_tests::check(change)].concat()))
     }
 
     /// The files whose uses of changed definitions the last [`Self::across_files`] could not check.

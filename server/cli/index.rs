@@ -1,10 +1,12 @@
 //! The end of a review's text: a line for each finding, and what to do next.
 
+use clap::builder::styling::Style;
+use textwrap::core::display_width;
+
 use super::render::width;
 use super::terminal::{GREEN, RED, YELLOW, has_person, safe};
 use base::finding::{self, Severity};
 use base::text::{clip, one_line};
-use clap::builder::styling::Style;
 use engine::history::ListedFinding;
 use engine::review::{Comparison, NextStep, Remedy, ReviewReport};
 
@@ -75,10 +77,13 @@ impl Row {
         let Self { label, style, finding, marks } = self;
         let place = safe(&one_line(&finding.location));
         let middle = format!("  {}  {place:places$}  ", finding.id);
-        let used = labels + middle.chars().count() + marks.len() + 1;
+        let used = labels + display_width(&middle) + marks.len() + 1;
         let room = width().map_or(usize::MAX, |all| all.saturating_sub(used).max(SHORTEST_TITLE));
         let title = safe(&one_line(&finding.title));
-        format!("{style}{label:labels$}{style:#}{middle}{}{marks}\n", clip(&title, room))
+        // Many letters take two columns.
+        let mut shortened = (1..=room.min(title.len())).rev().map(|letters| clip(&title, letters));
+        let title = shortened.find(|title| display_width(title) <= room).unwrap_or_default();
+        format!("{style}{label:labels$}{style:#}{middle}{title}{marks}\n")
     }
 }
 

@@ -137,7 +137,10 @@ impl Dialogue<'_> {
     }
 
     async fn apply(&self, draft: &mut DraftFix) -> Result<Option<Decision>> {
-        self.walk.apply(draft).await?;
+        if let Err(error) = self.walk.apply(draft).await {
+            print_error(&error);
+            return Ok(Some(Decision::Edited));
+        }
         print(&format!("Changed {}.\n", safe(&draft.report.changes.names())));
         Ok(Some(Decision::Applied))
     }

@@ -115,13 +115,14 @@ pub async fn list(editor: &Editor, scope: &CommandScope) -> Result<Value> {
     let mut all = Vec::new();
     for session in scope.opened(editor).await {
         for (whom, dismissal) in dismissals::list(&session)? {
+            let author = if whom == DismissalScope::Agent { "By an agent: " } else { "" };
             all.push(json!({
                 "id": dismissal.id,
                 "uri": editor.uri_of(&dismissal.path.under(session.root())),
                 "path": plain(dismissal.path.as_str()),
                 "title": plain(&dismissal.title),
-                "reason": plain(&dismissal.reason),
-                "private": whom == DismissalScope::Private,
+                "reason": plain(&format!("{author}{}", dismissal.reason)),
+                "private": whom != DismissalScope::Team,
             }));
         }
     }

@@ -38,6 +38,7 @@ pub struct ReviewParams {
     revision: Option<String>,
     pr: Option<Value>,
     focus: Option<String>,
+    intent: Option<String>,
     /// A URI, an absolute path, or a path from a workspace folder.
     path: Option<String>,
     #[serde(default)]
@@ -80,6 +81,7 @@ impl ReviewParams {
                 scope,
                 pull,
                 focus: self.focus,
+                intent: self.intent.filter(|text| !text.trim().is_empty()),
                 no_cache: self.no_cache,
                 prove: self.prove,
                 ..ReviewRequest::default()
@@ -265,6 +267,7 @@ fn combine(reports: Vec<(ReviewReport, Arc<Session>)>) -> (ReviewReport, Vec<Pat
         all.reused += report.reused;
         all.dropped += report.dropped;
         all.dismissed.extend(report.dismissed);
+        all.hidden.extend(report.hidden);
         all.summaries.extend(report.summaries);
         all.notes.extend(report.notes);
         all.notes.dedup();

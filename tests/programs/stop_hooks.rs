@@ -158,9 +158,6 @@ fn an_agent_that_mends_nothing_ends_and_its_user_is_told() {
 fn claude_as_the_reviewers_model_does_not_start_the_hook_again() {
     let offers = |seen: &Seen, tool: &str| seen.tools.contains(&format!("mcp__sl__{tool}"));
     let mut user = user(move |seen| match seen.results.len() {
-        _ if offers(seen, "submit_intent") => {
-            Answer::call("submit_intent", json!({"findings": []}))
-        }
         _ if offers(seen, "submit_review") => spot(seen),
         0 => shell("sed -i 's/sum(prices)/sum(prices[1:])/' cart.py"),
         _ => Answer::text("Done."),

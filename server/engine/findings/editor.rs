@@ -14,7 +14,7 @@ use crate::review::ReviewReport;
 use crate::review::dismissals::{Dismissals, PRIVATE_FILE};
 use crate::session::Session;
 use base::config::{DISMISSED_FILE, REPOSITORY_FILE};
-use base::finding::{self, Finding, Proof, Related, Source};
+use base::finding::{self, Finding, Proof, Related, Severity, Source};
 use base::path::RepoPath;
 use base::text::Text;
 use checks::Checker;
@@ -79,6 +79,8 @@ pub struct SettingsSummary {
     pub awaits_trust: bool,
     /// How long after a save a review starts, if one does.
     pub on_save: Option<Duration>,
+    /// The mildest findings that are shown. `None` before the settings are first read.
+    pub(super) min_severity: Option<Severity>,
 }
 
 /// A fix that this editor has applied, followed so that its own undo brings the findings back.
@@ -133,6 +135,7 @@ impl<'a> EditorFindings<'a> {
         }
         let fixed = self.fixed_ids(&mut state.fixes, path);
         let dismissals = Arc::clone(&state.dismissals);
+        let least = state.settings.min_severity;
         let is_protected = state.settings.is_protected(path);
         drop(state);
 
@@ -160,7 +163,8 @@ impl<'a> EditorFindings<'a> {
         let mut tracker = RangeTracker::new(Arc::clone(&now));
         let all = checked.iter().chain(reviewed.iter().filter(still_counts));
         let mut findings: Vec<_> = all.filter_map(|finding| tracker.finding(finding)).collect();
-        findings.retain(|finding| dismissals.of(finding).is_none());
+        findings
+            .retain(|finding| Some(finding.severity) >= least && dismissals.of(finding).is_none());
         finding::sort(&mut findings);
         findings.sort_by_key(|finding| !finding.is_proven());
         findings

@@ -84,6 +84,7 @@ impl EditorFindings<'_> {
                 model_name: (settings.model.name.clone())
                     .or_else(|| Some(settings.model.provider?.name().to_owned())),
                 awaits_trust,
+                min_severity: Some(review.min_severity),
                 on_save: review.on_save.then(|| Duration::from_millis(review.on_save_delay_ms)),
             };
             drop(state);

@@ -77,8 +77,11 @@ impl FindingStore {
         }
         let Some(file) = file else { return Ok(()) };
         self.update_branch(&file, |branch| {
+            let fixed = report.since_last.iter().flat_map(|comparison| &comparison.fixed);
+            let fixed: HashSet<_> = fixed.map(|finding| &finding.id).collect();
             for review in &mut branch.reviews {
-                review.retain(|earlier| !report.supersedes(earlier));
+                review
+                    .retain(|earlier| !report.supersedes(earlier) && !fixed.contains(&earlier.id));
             }
             branch.add(&report.findings, &proven);
         })

@@ -30,6 +30,6 @@ pub use self::edit_loop::{AttemptCheck, EditResult, EditTask, FixLoop, NoEdit};
 pub(crate) use self::fixer::Fixer;
 pub use self::problem::Problem;
 pub use self::proposal::{ProposalTarget, ProposedEdit, propose, use_tool};
-pub(crate) use self::recheck::{Rechecked, recheck_stored};
+pub(crate) use self::recheck::{Rechecked, is_code, recheck_stored};
 pub use self::validation::{RedGreenCheck, TestExpectations};
 pub use self::walk::{DraftFix, FixWalk};

@@ -134,8 +134,15 @@ pub(crate) async fn reason_outdated(
             )));
         }
     }
-    let Some(cause) = &finding.provenance.cause else { return Ok(None) };
+    // What was missing from a file may have been added anywhere in it.
     let reviewed = &finding.provenance.reviewed_version;
+    if reviewed.intent.is_some()
+        && finding.site.is_whole_file()
+        && text_digest(snapshot.read(&finding.site.path).await?.text()) != reviewed.new
+    {
+        return Ok(Some("its file has changed".to_owned()));
+    }
+    let Some(cause) = &finding.provenance.cause else { return Ok(None) };
     let now = text_digest(snapshot.read(cause).await?.text());
     Ok(if now == reviewed.new {
         None
@@ -173,12 +180,15 @@ async fn are_files_unchanged(snapshot: &Snapshot, finding: &Finding) -> Result<b
     Ok(true)
 }
 
+/// Whether a line is neither blank nor a whole-line comment.
+pub(crate) fn is_code(line: &str) -> bool {
+    let line = line.trim();
+    !(line.is_empty() || line.starts_with("# ") || line.starts_with("//"))
+}
+
 /// Whether the site's file is as it was reviewed, apart from blank lines and whole-line comments.
 async fn is_code_unchanged(snapshot: &Snapshot, site: &Span) -> Result<bool> {
-    let is_code = |line: &&str| {
-        let line = line.trim();
-        !(line.is_empty() || line.starts_with("# ") || line.starts_with("//"))
-    };
+    let is_code = |line: &&str| is_code(line);
     Ok(match snapshot.read(&site.path).await?.text() {
         Some(now) => {
             Redacted::of(now).text.lines().filter(is_code).eq(site.text.lines().filter(is_code))

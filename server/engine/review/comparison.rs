@@ -1,6 +1,7 @@
 //! How a review's findings differ from those of the review before it.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -8,12 +9,18 @@ use serde::Serialize;
 use super::ReviewReport;
 use super::finding_text::FindingText;
 use crate::findings::{LastReview, branch_name};
+use crate::fix::is_code;
 use crate::history::ListedFinding;
 use crate::session::Session;
 use base::finding::Finding;
 use base::secrets::Redacted;
+use base::text::Text;
 use repo::Change;
+use repo::diff::{Hunk, changed_lines};
 use repo::git::Head;
+
+/// A model may miss what it found before, so only an edit within so many lines counts as a fix.
+const NEAR_LINES: usize = 20;
 
 /// What was known on the branch when a review began.
 pub(super) struct Baseline {
@@ -98,8 +105,10 @@ impl Comparison {
 
 fn is_same_fault(earlier: &Finding, now: &Finding) -> bool {
     let (own, other) = (FindingText::of(now), FindingText::of(earlier));
+    // A file that was renamed takes its lines along.
+    let has_same_code = !now.site.is_whole_file() && earlier.site.code() == now.site.code();
     earlier.source == now.source
-        && earlier.site.path == now.site.path
+        && (earlier.site.path == now.site.path || has_same_code)
         && (earlier.title == now.title
             || (now.is_from_model() && own.seems_to_repeat(other, &now.site)))
 }
@@ -125,16 +134,28 @@ fn was_sought(earlier: &Finding, change: &Change, report: &ReviewReport) -> bool
         && report.skipped.iter().all(|skipped| skipped.path != *cause)
 }
 
-/// Whether a file that the finding rests on differs from what was reviewed then.
+/// Whether the code that the finding rests on differs from what was reviewed then.
 async fn has_changed(earlier: &Finding, change: &Change) -> Result<bool> {
     for site in earlier.sites() {
         let now = change.new.read(&site.path).await?;
-        let now = now.text().map(|text| Redacted::of(text).text);
-        if now.map_or(!site.text.as_str().is_empty(), |now| !now.lines().eq(site.text.lines())) {
+        let now = now.text().map_or_else(|| Arc::new(Text::new("")), |it| Redacted::of(it).text);
+        let lines = site.lines();
+        let counts = |hunk: &Hunk| {
+            let old = hunk.old.clone().map(|line| site.text.line(line));
+            let mut both = old.chain(hunk.new.clone().map(|line| now.line(line)));
+            let is_near =
+                |reach| hunk.old.start < lines.end + reach && lines.start < hunk.old.end + reach;
+            !earlier.is_from_model()
+                || site.is_whole_file()
+                || is_near(0)
+                || (is_near(NEAR_LINES) && both.any(is_code))
+        };
+        if changed_lines(&site.text, &now).iter().any(counts) {
             return Ok(true);
         }
     }
-    let Some(cause) = &earlier.provenance.cause else { return Ok(false) };
+    let cause = earlier.provenance.cause.as_ref().filter(|cause| **cause != earlier.site.path);
+    let Some(cause) = cause else { return Ok(false) };
     let now = super::text_digest(change.new.read(cause).await?.text());
     Ok(now != earlier.provenance.reviewed_version.new)
 }

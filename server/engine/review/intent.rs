@@ -13,8 +13,8 @@ pub const CATEGORY: &str = "intent";
 pub const MOST_CHARACTERS: usize = 16_000;
 /// With fewer words than this, as in "wip" on `main`, there is nothing to contradict.
 const FEWEST_WORDS: usize = 3;
-/// Branches whose names say nothing of a change.
-const PLAIN_BRANCHES: [&str; 5] = ["HEAD", "main", "master", "trunk", "develop"];
+/// What starts the digest of a stated intent.
+const STATED: &str = "stated-";
 
 /// What a change was meant to do.
 pub struct Intent {
@@ -33,7 +33,8 @@ impl Intent {
 
     /// What the author's own words suggest, if they say enough.
     pub fn inferred(branch: &str, description: &str, messages: &str) -> Option<Self> {
-        let branch = if PLAIN_BRANCHES.contains(&branch) { "" } else { branch };
+        // A name of one word, such as `main`, says nothing of a change.
+        let branch = if branch.contains(['-', '_', '/']) { branch } else { "" };
         let parts = [("Branch", branch), ("Pull request", description), ("Commits", messages)];
         let parts: Vec<_> = parts.into_iter().filter(|(_, text)| !text.trim().is_empty()).collect();
         let words = parts.iter().flat_map(|(_, text)| text.split(|it: char| !it.is_alphabetic()));
@@ -53,7 +54,8 @@ impl Intent {
 
     /// A digest that tells it from another.
     pub fn digest(&self) -> String {
-        store::digest([self.quoted(MOST_CHARACTERS).as_str()])
+        let kind = if self.is_stated { STATED } else { "" };
+        kind.to_owned() + &store::digest([self.quoted(MOST_CHARACTERS).as_str()])
     }
 
     /// Up to so many of its characters for a prompt, as JSON with no `<`, so that it cannot close
@@ -72,6 +74,12 @@ impl Intent {
             text.replace('<', "\\u003c")
         )
     }
+}
+
+/// Whether a review with the intent of digest `new`, if any, takes the place of one with `old`. The
+/// findings of a task stand until another is given.
+pub fn replaces(new: Option<&str>, old: &str) -> bool {
+    !old.starts_with(STATED) || new.is_some_and(|new| new.starts_with(STATED))
 }
 
 /// Whether a finding says that the change differs from its intent.

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::anchor;
 use super::bundle::{self, BundleSizing, SMALLEST_CAPACITY};
+use super::cache::text_digest;
 use super::cache_dependencies::CacheDependencies;
 use super::context::{AgentSpec, FILE_LIST_TOKENS, Prompts, ReviewContext, file_list};
 use super::intent::{CATEGORY, Intent};
@@ -55,7 +56,7 @@ impl<'a> IntentJudge<'a> {
         let intent = context.prompt_context.intent.as_ref()?;
         let mut parameters = schema_for::<Differences>();
         let item = &mut parameters["properties"]["findings"]["items"];
-        let is_unused = |name: &str| ["category", "rule", "related"].contains(&name);
+        let is_unused = |name: &str| ["category", "rule", "related", "replacement"].contains(&name);
         item["properties"].as_object_mut()?.retain(|name, _| !is_unused(name));
         item["required"] = serde_json::json!(["kind", "path", "severity", "title", "message"]);
         let description = "Ends the review. Pass an empty list if the change fits its intent.";
@@ -177,6 +178,7 @@ impl<'a> IntentJudge<'a> {
         CATEGORY.clone_into(&mut finding.category);
         finding.provenance.reviewed_version = ReviewedVersion {
             base: change.old().to_owned(),
+            new: text_digest(change.new.read(&finding.site.path).await?.text()),
             intent: Some(self.intent.digest()),
             is_unsaved: !self.context.prompt_context.unsaved.is_empty(),
             ..ReviewedVersion::default()

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::analyzers::in_words;
-use super::{Comparison, Coverage, FailOn, ReviewPreview, gaps};
+use super::{Comparison, Coverage, FailOn, ReviewPreview, gaps, intent};
 use crate::history::{FileReading, ListedFinding};
 use base::budget::Usage;
 use base::finding::{Finding, ProofStatus, ReviewedVersion, Severity, Source};
@@ -174,11 +174,14 @@ impl ReviewReport {
     pub fn supersedes(&self, earlier: &Finding) -> bool {
         let cause = earlier.provenance.cause.as_ref().unwrap_or(&earlier.site.path);
         let ReviewedScope { selection, kind, analyzers, is_automatic, .. } = &self.scope;
-        let was_sought = if earlier.provenance.reviewed_version.intent.is_some() {
-            // It is about the whole change, and about a task that a later review may not have.
+        let was_sought = if let Some(old) = &earlier.provenance.reviewed_version.intent {
             let is_seen =
                 self.scope.is_in_editor || !earlier.provenance.reviewed_version.is_unsaved;
-            self.model.is_some() && selection.is_empty() && !is_automatic && is_seen
+            self.model.is_some()
+                && selection.is_empty()
+                && !is_automatic
+                && is_seen
+                && intent::replaces(self.scope.intent.as_deref(), old)
         } else if earlier.is_from_model() {
             self.model.is_some() && self.scope.repeats(cause, &earlier.provenance.reviewed_version)
         } else {

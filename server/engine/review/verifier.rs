@@ -25,7 +25,8 @@ use llm::{Model, ModelError, ToolSpec};
 const PROMPTS: Prompts =
     Prompts { system: include_str!("verifier.md"), on_rules: include_str!("verifier_rules.md") };
 const ON_INTENT: &str = "This finding says that the change differs from that intent. Keep it if that \
-                         is so, also if the old code was the same or the author chose it.\n\n";
+                         is so, also if the old code was the same, the author chose it, or it is \
+                         about a test or a document. Leave its severity as it is.\n\n";
 const RULES_TOKENS: u64 = 8_000;
 const REPORT_CHARACTERS: usize = 2_000;
 

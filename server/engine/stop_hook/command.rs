@@ -9,10 +9,11 @@ use tokio::time::timeout;
 use super::agents::TIMEOUT_SECONDS;
 use super::conversation::{Conversation, ConversationFile};
 use super::messages;
-use crate::review::{self, ReviewReport, ReviewRequest};
+use crate::review::{self, ReviewReport, ReviewRequest, dismissals};
 use crate::session::Session;
-use base::finding::{self, Severity};
+use base::finding::{self, Finding, Severity};
 use base::job::Job;
+use base::secrets::redact;
 use repo::{Scope, WorkStart, WorkingState};
 
 /// How often an agent is sent back to work in one conversation.
@@ -111,10 +112,15 @@ pub fn on_stop<'a>(
             conversation.reviewed = Some(state);
             judge(&report, &mut conversation)
         };
-        if lacks_start {
-            let lines = answer.notice.into_iter().chain([messages::NO_START.to_owned()]);
-            answer.notice = Some(lines.collect::<Vec<_>>().join("\n"));
+        let mut lines = Vec::from_iter(answer.notice);
+        if answer.objection.is_none() && !conversation.raised.is_empty() {
+            // The agent can run `dismiss` too, and must not silence the hook unseen.
+            let all = dismissals::list(session).unwrap_or_default().into_iter().map(|(_, it)| it);
+            let since = all.filter(|dismissal| conversation.raised.contains_key(&dismissal.id));
+            lines.extend(since.map(|dismissal| messages::dismissed(&dismissal)));
         }
+        lines.extend(lacks_start.then(|| messages::NO_START.to_owned()));
+        answer.notice = (!lines.is_empty()).then(|| lines.join("\n"));
         // An objection that is not on record could be made again and again.
         file.save(&conversation)?;
         Ok(answer)
@@ -154,12 +160,17 @@ fn judge(report: &ReviewReport, conversation: &mut Conversation) -> StopAnswer {
     serious.sort_by(|a, b| finding::by_gravity(a, b));
     conversation.is_unfinished = report.failure.is_some();
     conversation.notice = messages::notice(report, &serious);
-    serious.retain(|finding| !conversation.raised.contains(&finding.id));
+    let label = |finding: &Finding| redact(&format!("{}: {}", finding.site.path, finding.title));
+    // An edit to its line gives a finding another id, and need not mend it.
+    let is_gone = |id: &&String| report.findings.iter().all(|finding| finding.id != **id);
+    let raised = &conversation.raised;
+    let edited: Vec<_> = raised.keys().filter(is_gone).map(|id| &raised[id]).collect();
+    serious.retain(|it| !raised.contains_key(&it.id) && !edited.contains(&&label(it)));
     serious.truncate(messages::MOST_FINDINGS);
     if serious.is_empty() || conversation.blocks >= MOST_BLOCKS {
         return StopAnswer { objection: None, notice: conversation.notice.clone() };
     }
     conversation.blocks += 1;
-    conversation.raised.extend(serious.iter().map(|finding| finding.id.clone()));
+    conversation.raised.extend(serious.iter().map(|finding| (finding.id.clone(), label(finding))));
     StopAnswer { objection: Some(messages::objection(&serious)), notice: None }
 }

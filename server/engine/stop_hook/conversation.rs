@@ -1,6 +1,6 @@
 //! What the hooks remember of one conversation with a coding agent.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -36,8 +36,8 @@ pub(super) struct Conversation {
     pub notice: Option<String>,
     /// How often the agent was sent back.
     pub blocks: usize,
-    /// The ids of the findings that it was sent back for.
-    pub raised: BTreeSet<String>,
+    /// The findings that it was sent back for: by id, each one's file and title.
+    pub raised: BTreeMap<String, String>,
     /// The user's first prompt and the latest ones, redacted.
     prompts: Vec<String>,
 }

@@ -4,6 +4,7 @@ use anyhow::Error;
 use serde_json::json;
 
 use crate::review::ReviewReport;
+use crate::review::dismissals::RecordedFinding;
 use base::finding::{Finding, Redactor};
 use base::outcome::describe;
 use base::secrets::redact;
@@ -81,6 +82,14 @@ pub(super) fn notice(report: &ReviewReport, serious: &[&Finding]) -> Option<Stri
         None => {}
     }
     (!lines.is_empty()).then(|| lines.join("\n"))
+}
+
+/// What the user is told of a finding that the agent was sent back for, and that is now dismissed.
+pub(super) fn dismissed(dismissal: &RecordedFinding) -> String {
+    let RecordedFinding { id, path, title, reason, .. } = dismissal;
+    let reason = if reason.is_empty() { "with no reason" } else { reason };
+    let finding = brief(&format!("{id} {path}: {title} ({reason})"), 400);
+    format!("secondlook: dismissed during this conversation, so `list` leaves it out: {finding}")
 }
 
 /// What the user is told when secondlook has failed.

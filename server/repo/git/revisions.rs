@@ -106,7 +106,8 @@ impl Repository {
     }
 
     /// The commits from before `time`, in seconds since 1970, that those made since are built on.
-    /// That is `tip` itself if it is as old. The history of `known` counts as old, whatever its dates.
+    /// That is `tip` itself if it is as old. The history of `known` counts as old, whatever its dates,
+    /// and so do another committer's commits that a remote has.
     pub(crate) async fn tips_before(
         &self,
         time: u64,
@@ -114,11 +115,28 @@ impl Repository {
         known: Option<&str>,
     ) -> Result<Vec<String>> {
         let (age, known) = (format!("--max-age={time}"), known.map(|known| format!("^{known}")));
-        let mut arguments = vec!["rev-list", "--parents", &age, tip];
-        arguments.extend(known.as_deref().into_iter().chain(["--"]));
-        let listing = self.line(&arguments).await?;
-        let newer: HashSet<_> = listing.lines().filter_map(|line| line.split(' ').next()).collect();
-        let named = std::iter::once(tip).chain(listing.split_whitespace());
+        let list = async |options: &[&str], ending: &[&str]| {
+            let mut arguments = [&["rev-list", "--no-commit-header", &age, tip], options].concat();
+            arguments.extend(known.as_deref().iter().chain(ending).chain(&["--"]));
+            self.line(&arguments).await
+        };
+        let listing = list(&["--topo-order", "--reverse", "--format=%H %P <%ce>"], &[]).await?;
+        let unpublished = list(&[], &["--not", "--remotes"]).await?;
+        let identity = self.line_if_any(&["var", "GIT_COMMITTER_IDENT"]).await.ok().flatten();
+        let mut newer = HashSet::new();
+        let mut rows = Vec::new();
+        for (ids, address) in listing.lines().filter_map(|row| Some(row.split_at(row.find('<')?))) {
+            let id = ids.split(' ').next().unwrap_or_default();
+            if unpublished.contains(id)
+                || identity.as_ref().is_none_or(|own| own.contains(address))
+                || ids.split(' ').any(|parent| newer.contains(parent))
+            {
+                newer.insert(id);
+                rows.push(ids);
+            }
+        }
+        let named =
+            std::iter::once(tip).chain(rows.into_iter().rev().flat_map(str::split_whitespace));
         Ok(named.filter(|id| !newer.contains(id)).map(str::to_owned).collect())
     }
 

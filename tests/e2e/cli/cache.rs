@@ -39,11 +39,13 @@ fn an_unchanged_change_costs_nothing_in_any_scope() {
     assert_eq!(requests(&project, &["--staged"]), 0);
     project.git(&["switch", "-qc", "work"]);
     project.commit("Change the total");
-    assert_eq!(requests(&project, &["--commit", "HEAD"]), 0);
+    // Only its message is new, and that is judged once.
+    assert_eq!(requests(&project, &["--commit", "HEAD"]), 1);
+    assert_eq!(requests(&project, &["--branch"]), 0);
     project.write("cart.py", format!("\u{feff}{}", FAULTY.replace('\n', "\r\n")));
     assert_eq!(places(&project.review(&["--branch"]).json(0)), ["cart.py:2"]);
     assert_eq!((server.requests().len(), server.verifications().len()), (1, 1));
-    assert_eq!(requests(&project, &["--branch", "--no-cache"]), 2);
+    assert_eq!(requests(&project, &["--branch", "--no-cache"]), 3);
 }
 
 #[test]

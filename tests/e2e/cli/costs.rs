@@ -76,7 +76,8 @@ fn the_history_has_what_was_read_dropped_and_paid_and_no_credential() {
     });
     let server = server.verifying(|seen| {
         let reason = format!("The first is a header. {}", github_token());
-        verdict(seen.prompt.contains("at cart.py:2"), &reason).with_usage(900, 100)
+        verdict(seen.prompt.contains("<finding>\ncritical bug at cart.py:2"), &reason)
+            .with_usage(900, 100)
     });
     let project = priced_shop(&server);
     let id = ids(&project.review(&[]).json(0)).remove(0);

@@ -287,3 +287,16 @@ fn every_agent_is_told_the_language_and_the_cache_keeps_languages_apart() {
         assert_has(&seen.prompt, &["in this language: 日本語."]);
     }
 }
+
+#[test]
+fn a_finding_that_the_model_misses_or_whose_file_is_renamed_is_not_called_fixed() {
+    let server = ModelServer::chat(|seen| if seen.number == 2 { submit(&[]) } else { spot(seen) });
+    let project = reviewed_by(&server, &[("tax.py", "RATE = 1\n")]);
+    project.write("cart.py", FAULTY);
+    project.review(&[]).json(0);
+    std::fs::rename(project.root.join("cart.py"), project.root.join("basket.py")).unwrap();
+    assert_has(&project.run(&["review"]).stdout, &["Since the last review: 1 still open."]);
+    project.write("basket.py", format!("{FAULTY}# A note\n"));
+    assert_has(&project.run(&["review"]).stdout, &["Since the last review: 1 no longer reported."]);
+    assert_eq!(project.run(&["list"]).stderr, "No open findings.\n");
+}

@@ -50,8 +50,16 @@ fn a_stated_intent_yields_findings_without_lines_and_in_files_that_were_not_touc
     let again = project.review(&["--intent-file", file.to_str().unwrap()]).json(0);
     assert_eq!((ids(&again), server.judgements().len()), (ids(&report), 1));
 
+    // A review with no task leaves them open, and one with another task does not.
     assert_eq!(of_intent(&project.review(&[]).json(0)).len(), 0);
-    assert_lacks(&project.run(&["list"]).stdout, &["Nothing is documented"]);
+    assert_has(&project.run(&["list"]).stdout, &["Nothing is documented"]);
+    project.write("docs/totals.md", "The header is skipped.\n");
+    let open = project.run(&["list"]).stdout;
+    assert_has(&open, &["no longer checked"]);
+    assert_lacks(&open, &["Nothing is documented"]);
+    let _server = server.judging(|_| submit(&[]));
+    project.review(&["--intent", "Skip the header"]).json(0);
+    assert_lacks(&project.run(&["list"]).stdout, &["no longer checked"]);
 }
 
 #[test]

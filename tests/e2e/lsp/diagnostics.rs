@@ -42,8 +42,11 @@ fn a_review_sees_the_buffer_and_answers_with_its_json() {
     let mut client = Client::start(&project);
     client.open("stats.py", FAULTY);
 
-    let report =
-        client.command("review", &json!({"wait": true, "focus": "division"}))["result"].take();
+    let report = client.command(
+        "review",
+        &json!({"wait": true, "focus": "division", "intent": "Use the sample variance"}),
+    )["result"]
+        .take();
     assert_eq!(
         (&report["verdict"], &report["findings"][0]["line"]),
         (&json!("needs_changes"), &json!(3))
@@ -52,6 +55,7 @@ fn a_review_sees_the_buffer_and_answers_with_its_json() {
     assert!(
         prompt.contains("+    return total / (len(values) - 1)") && prompt.contains("division")
     );
+    assert!(model.judgements()[0].prompt.contains("Use the sample variance"));
     let shown = &client.diagnostics[&client.uri("stats.py")][0];
     assert_eq!(shown["range"], range(2, 19, 2, 36));
     assert_eq!(shown["message"], "Divides by one too few\nmean([2]) fails.");
@@ -266,4 +270,16 @@ fn a_review_can_name_its_scope_and_path() {
     let unknown = review(json!({"scope": "against", "ref": "nowhere"}));
     assert!(unknown["result"]["error"].as_str().unwrap().contains("unknown revision `nowhere`"));
     assert_eq!(review(json!({"scope": "everything"}))["error"]["code"], -32602);
+}
+
+#[test]
+fn a_check_that_is_milder_than_the_least_severity_is_not_shown_while_typing() {
+    let project = Project::with(&[("stats.py", SOUND)]);
+    project.user_settings("review.min_severity = 'critical'\n");
+    let mut client = Client::start(&project);
+    client.open(
+        "stats.py",
+        &format!("breakpoint()\ntoken = '{}'\n", support::scripts::github_token()),
+    );
+    client.diagnostics_on("stats.py", &[1]);
 }
