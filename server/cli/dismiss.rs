@@ -3,10 +3,8 @@
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::Invocation;
-use super::arguments::{DismissArguments, OutputFormat};
-use super::terminal::{print, print_error, print_json, safe};
-use base::budget::Usage;
+use super::arguments::DismissArguments;
+use super::{Invocation, render};
 use base::config::DISMISSED_FILE;
 use base::ids;
 use base::outcome::Outcome;
@@ -23,20 +21,7 @@ pub async fn run(invocation: &Invocation, arguments: &DismissArguments) -> Outco
             (String::new(), id_fields(typed), Some(error))
         }
     };
-    let outcome = error.as_ref().map_or(Outcome::Completed, Outcome::of_error);
-    match arguments.output {
-        OutputFormat::Text => print(&safe(&text)),
-        OutputFormat::Json => {
-            print_json(&outcome.document(
-                error.as_ref(),
-                text.trim_end(),
-                Usage::default(),
-                fields,
-            ));
-        }
-    }
-    error.iter().for_each(print_error);
-    outcome
+    render::print_result(&text, fields, error.as_ref(), arguments.output)
 }
 
 /// Returns the text for a person, and the fields for JSON. Nothing is changed unless every id is

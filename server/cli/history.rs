@@ -7,9 +7,7 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use super::arguments::OutputFormat;
-use super::terminal::{print, print_error, print_json, safe};
 use super::{Invocation, render};
-use base::budget::Usage;
 use base::outcome::Outcome;
 use base::text::one_line;
 use engine::history::{self, FileReading, HistoryEntry, ListedFinding};
@@ -33,20 +31,7 @@ pub async fn run(invocation: &Invocation, arguments: &HistoryArguments) -> Outco
         Ok((text, fields)) => (text, fields, None),
         Err(error) => (String::new(), json!({}), Some(error)),
     };
-    let outcome = error.as_ref().map_or(Outcome::Completed, Outcome::of_error);
-    match arguments.output {
-        OutputFormat::Text => print(&safe(&text)),
-        OutputFormat::Json => {
-            print_json(&outcome.document(
-                error.as_ref(),
-                text.trim_end(),
-                Usage::default(),
-                fields,
-            ));
-        }
-    }
-    error.iter().for_each(print_error);
-    outcome
+    render::print_result(&text, fields, error.as_ref(), arguments.output)
 }
 
 /// Returns the text for a person, and the fields for JSON.

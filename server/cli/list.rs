@@ -105,7 +105,7 @@ async fn open_findings(invocation: &Invocation) -> Result<Printout> {
     }
     if outdated > 0 {
         let outdated = count(outdated, "finding");
-        notes.push(format!("Not shown: {outdated} on code that has changed since; review again."));
+        notes.push(format!("Not shown: {outdated} on code that has changed since; run `secondlook review --branch`."));
     }
     notes.extend(dismissals::notes_on_agents(&session, |id| dismissed.contains(id)));
     let folder = invocation.folder()?;

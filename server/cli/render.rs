@@ -5,12 +5,15 @@ use std::io::IsTerminal;
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Patch, Renderer, Snippet};
+use serde_json::Value;
 
+use super::arguments::OutputFormat;
 use super::index;
-use super::terminal::{BOLD, GREEN, RED, YELLOW, note, print_error, safe};
+use super::terminal::{BOLD, GREEN, RED, YELLOW, note, print, print_error, print_json, safe};
 use base::budget::Usage;
 use base::finding::{Finding, Proof, Redactor, Severity, Span};
 use base::job::Job;
+use base::outcome::Outcome;
 use base::path::RepoPath;
 use base::text::{count, one_line, printable};
 use engine::review::{Grouping, ReviewReport, Verdict};
@@ -161,6 +164,24 @@ fn list(heading: &str, rows: impl ExactSizeIterator<Item = String>) -> String {
         (rows, 0) => format!("{heading}\n{rows}\n"),
         (rows, _) => format!("{heading}\n{rows}  and {more} more, which --output json lists\n\n"),
     }
+}
+
+/// Prints the result of a command that asks no model: `text`, or in JSON its `fields` too.
+pub fn print_result(
+    text: &str,
+    fields: Value,
+    error: Option<&anyhow::Error>,
+    format: OutputFormat,
+) -> Outcome {
+    let outcome = error.map_or(Outcome::Completed, Outcome::of_error);
+    match format {
+        OutputFormat::Text => print(&safe(text)),
+        OutputFormat::Json => {
+            print_json(&outcome.document(error, text.trim_end(), Usage::default(), fields));
+        }
+    }
+    error.into_iter().for_each(print_error);
+    outcome
 }
 
 /// Prints on stderr what a command spent on the model, if anything, and its error.

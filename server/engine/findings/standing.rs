@@ -1,12 +1,10 @@
 //! Which of the stored findings are open today, and what became of the others. No model is asked.
 
-use std::collections::HashSet;
-
 use anyhow::{Context, Result};
 
 use super::records::{LastReview, unredacted};
 use crate::fix::{Rechecked, recheck_stored};
-use crate::review::dismissals;
+use crate::review::{dismissals, is_about_intent};
 use crate::session::Session;
 use base::finding::{self, Finding};
 use base::ids;
@@ -58,19 +56,14 @@ impl Standing {
     }
 }
 
-/// Every finding that is stored for the branch that is checked out, the gravest first. Of those
-/// that are out of date, only the newest review's are there.
+/// Every finding that is stored for the branch that is checked out, the gravest first.
 pub async fn on_branch(session: &Session) -> Result<Vec<StoredFinding>> {
     let mut reviews = session.findings.reviews().await?;
     let here = super::branch_name(&session.repository.head().await?);
     reviews.retain(|review| review.is_of_branch(&here));
     let mut all = with_standing(session, &reviews, |_| true).await?;
-    // A review since then has had its say on that code.
-    let newest = reviews.first().into_iter().flat_map(|review| &review.stored.findings);
-    let newest: HashSet<_> = newest.map(|finding| &finding.id).collect();
-    all.retain(|it| {
-        !matches!(it.standing, Standing::Outdated(_)) || newest.contains(&it.finding.id)
-    });
+    // No review without that task would ever replace it.
+    all.retain(|it| !matches!(it.standing, Standing::Outdated(_)) || !is_about_intent(&it.finding));
     all.sort_by(|a, b| finding::by_gravity(&a.finding, &b.finding));
     Ok(all)
 }

@@ -13,6 +13,7 @@ use crate::fix::is_code;
 use crate::history::ListedFinding;
 use crate::session::Session;
 use base::finding::Finding;
+use base::path::RepoPath;
 use base::secrets::Redacted;
 use base::text::Text;
 use repo::Change;
@@ -66,11 +67,15 @@ impl Baseline {
             report.dismissed.iter().chain(&report.hidden).chain(&report.merged).collect();
         let mut missing = self.last.stored.restore().unwrap_or_default();
         missing.retain(|earlier| !now.contains(&earlier.id) && !withheld.contains(&earlier.id));
+        let mut gone = HashSet::new();
+        for path in missing.iter().map(|earlier| &earlier.site.path) {
+            gone.extend(change.new.read(path).await?.text().is_none().then(|| path.clone()));
+        }
         let mut comparison = Comparison::default();
         for finding in &report.findings {
             // An edit to its line gives a finding another id, and need not mend it.
             let is_known = self.known.contains(&finding.id)
-                || (missing.iter().position(|earlier| is_same_fault(earlier, finding)))
+                || (missing.iter().position(|earlier| is_same_fault(earlier, finding, &gone)))
                     .map(|index| missing.remove(index))
                     .is_some();
             let ids = if is_known { &mut comparison.still_open } else { &mut comparison.new };
@@ -103,12 +108,13 @@ impl Comparison {
     }
 }
 
-fn is_same_fault(earlier: &Finding, now: &Finding) -> bool {
+/// `gone` are the earlier findings' files that no longer exist.
+fn is_same_fault(earlier: &Finding, now: &Finding, gone: &HashSet<RepoPath>) -> bool {
     let (own, other) = (FindingText::of(now), FindingText::of(earlier));
     // A file that was renamed takes its lines along.
-    let has_same_code = !now.site.is_whole_file() && earlier.site.code() == now.site.code();
+    let has_moved = gone.contains(&earlier.site.path) && earlier.site.code() == now.site.code();
     earlier.source == now.source
-        && (earlier.site.path == now.site.path || has_same_code)
+        && (earlier.site.path == now.site.path || has_moved)
         && (earlier.title == now.title
             || (now.is_from_model() && own.seems_to_repeat(other, &now.site)))
 }

@@ -25,9 +25,12 @@ fn answer(screen: &Screen<'_>, heading: &str, prompt: &str, keys: &str) -> Strin
 #[test]
 fn each_finding_is_applied_skipped_dismissed_asked_about_or_edited() {
     const MENU: &str = "[q]uit:";
-    let server = ModelServer::chat(|seen| match is_finder(seen) {
-        true => spot(seen),
-        false => Answer::text("It is a header.\nREFUTED: The first item is no price."),
+    let server = ModelServer::chat(|seen| {
+        if is_finder(seen) {
+            spot(seen)
+        } else {
+            Answer::text("It is a header.\nREFUTED: The first item is no price.")
+        }
     });
     let names = ["a.py", "b.py", "c.py", "d.py", "e e.py", "f.py"];
     let mut project = reviewed_by(&server, &names.map(|name| (name, SOUND)));
