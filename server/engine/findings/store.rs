@@ -77,11 +77,14 @@ impl FindingStore {
         }
         let Some(file) = file else { return Ok(()) };
         self.update_branch(&file, |branch| {
-            let fixed = report.since_last.iter().flat_map(|comparison| &comparison.fixed);
-            let fixed: HashSet<_> = fixed.map(|finding| &finding.id).collect();
+            let settled = report.since_last.iter().flat_map(|comparison| {
+                comparison.fixed.iter().map(|finding| &finding.id).chain(&comparison.replaced)
+            });
+            let settled: HashSet<_> = settled.collect();
             for review in &mut branch.reviews {
-                review
-                    .retain(|earlier| !report.supersedes(earlier) && !fixed.contains(&earlier.id));
+                review.retain(|earlier| {
+                    !report.supersedes(earlier) && !settled.contains(&earlier.id)
+                });
             }
             branch.add(&report.findings, &proven);
         })

@@ -42,6 +42,9 @@ pub struct Comparison {
     /// The last review's findings that this one lacks for no such reason, as when their code has
     /// been committed and is no longer part of the change.
     pub not_reported: Vec<ListedFinding>,
+    /// The last review's ids for findings that are still open under another.
+    #[serde(skip)]
+    pub replaced: Vec<String>,
 }
 
 impl Baseline {
@@ -76,7 +79,7 @@ impl Baseline {
             // An edit to its line gives a finding another id, and need not mend it.
             let is_known = self.known.contains(&finding.id)
                 || (missing.iter().position(|earlier| is_same_fault(earlier, finding, &gone)))
-                    .map(|index| missing.remove(index))
+                    .map(|index| comparison.replaced.push(missing.remove(index).id))
                     .is_some();
             let ids = if is_known { &mut comparison.still_open } else { &mut comparison.new };
             ids.push(finding.id.clone());
