@@ -86,6 +86,9 @@ impl Baseline {
         }
         let is_same_change =
             self.last.base == report.coverage.base && self.last.subject == report.subject;
+        // Only an editor can see what has become of its unsaved text.
+        let is_in_editor = !session.buffers.within(session.root()).is_empty();
+        missing.retain(|earlier| is_in_editor || !earlier.provenance.reviewed_version.is_unsaved);
         for earlier in missing.iter().filter(|earlier| was_sought(earlier, change, report)) {
             let is_fixed = self.last.marks.is_fixed(session, &earlier.id)
                 || (is_same_change && has_changed(earlier, change).await?);

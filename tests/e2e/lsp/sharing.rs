@@ -96,7 +96,9 @@ fn the_terminal_does_not_erase_a_finding_on_unsaved_text() {
     let mut client = Client::start(&project);
     client.open("stats.py", FAULTY);
     client.review();
-    assert_eq!(project.review(&["--branch"]).json(0)["outcome"], "nothing_to_review");
+    let report = project.review(&["--branch"]).json(0);
+    assert_eq!(report["outcome"], "nothing_to_review");
+    assert_eq!(report["since_last_review"]["fixed"].as_array().map(Vec::len), Some(0));
     after_restart(&project, FAULTY, &[2]);
     client.diagnostics_on("stats.py", &[2]);
 }
